@@ -151,3 +151,8 @@ def test_the_command(cli, files, tmp_path):
 def test_a_path_needs_a_term_in_full(comparison):
     with pytest.raises(BigloveError, match="in full"):
         plots.path(comparison.ranked(1))
+
+
+def test_a_notebook_shows_pictures_without_pyplot(comparison, phrased):
+    for figure in (plots.path(comparison.terms("pig")), plots.curve(phrased)):
+        assert figure._repr_png_().startswith(b"\x89PNG")

@@ -1,5 +1,6 @@
 """Pictures, as matplotlib figures."""
 
+import io
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -21,6 +22,13 @@ if TYPE_CHECKING:
 _BLUE, _ORANGE = "#0b6bcb", "#a8480a"
 _MOST_TRIED = 3000
 _MOST_PATHS, _MOST_STOPS = 8, 40
+
+
+class Picture(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a plain figure only once pyplot has drawn something."""
+        self.savefig(image := io.BytesIO(), format="png")
+        return image.getvalue()
 
 
 def map(vectors: "Vectors", query: str | None = None) -> Figure:
@@ -88,7 +96,7 @@ def path(terms: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> Figure:
     if not 0 < len(terms) <= _MOST_PATHS or len(terms[0]["groups"]) > _MOST_STOPS:
         raise BigloveError(f"a picture holds 1 to {_MOST_PATHS} words in {_MOST_STOPS} groups")
     height = max(3.2, 0.8 + 0.42 * len(terms[0]["groups"]))
-    figure = Figure(figsize=(10, height * len(terms)), layout="constrained")
+    figure = Picture(figsize=(10, height * len(terms)), layout="constrained")
     panels = figure.subplots(len(terms), 2, squeeze=False, width_ratios=[2, 3])
     for term, (plane, legend) in zip(terms, panels, strict=True):
         _draw_path(term, plane, legend)
@@ -101,7 +109,7 @@ def _draw_path(term: Mapping[str, Any], plane: Axes, legend: Axes) -> None:
         raise BigloveError("a path needs a term in full, as compare gives for words")
     facts = term["note"]
     if term["p"] is not None:
-        facts = "distance {distance:.2f} ({low:.2f} to {high:.2f}), p = {p:.2g}".format_map(term)
+        facts = "distance {distance:z.2f} ({low:z.2f} to {high:.2f}), p = {p:.2g}".format_map(term)
     plane.set_title(term["key"], weight="bold", loc="left", parse_math=False)
     legend.set_title(facts, size=10, loc="left", parse_math=False)
     # The same least extent for all, so that a term that stays put looks it.
@@ -145,7 +153,7 @@ def save(figure: Figure, path: Path) -> None:
 
 
 def _figure(title: str, size: tuple[float, float] = (7, 4.4)) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=size, layout="constrained")
+    figure = Picture(figsize=size, layout="constrained")
     axes = figure.add_subplot(title=title)
     axes.spines[["top", "right"]].set_visible(False)
     return figure, axes
