@@ -156,3 +156,8 @@ def test_a_path_needs_a_term_in_full(comparison):
 def test_a_notebook_shows_pictures_without_pyplot(comparison, phrased):
     for figure in (plots.path(comparison.terms("pig")), plots.curve(phrased)):
         assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+def test_a_comparison_says_what_it_holds(comparison):
+    assert repr(comparison) == "<Comparison: 2 groups (a, b)>"
+    assert repr(comparison.corpus) == "<Concordance: 900 documents>"

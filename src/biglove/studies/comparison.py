@@ -70,6 +70,9 @@ class Comparison:
         with serial_blas(), ThreadPool(self._threads) as pool:
             self._usage = Usage(model, self.corpus, pool)
 
+    def __repr__(self) -> str:
+        return f"<Comparison: {len(self.groups)} groups ({listed(self.groups)})>"
+
     def ranked(self, topn: int | None = None, details: int = 100) -> list[Row]:
         """The stored keys, most different first. The first `details` are described."""
         topn = None if topn is None else whole_number("-k", topn, 1)

@@ -116,6 +116,9 @@ class Concordance:
         self._offsets: Ints = np.concatenate(offsets)[kept]
         self._breaks = np.flatnonzero(self.items == BREAK)
 
+    def __repr__(self) -> str:
+        return f"<Concordance: {len(self.records):,} documents>"
+
     def passages(self, query: str, topn: int | None = 10, width: int = 60) -> list[dict[str, Any]]:
         """Return `topn` uses of `query`, spread evenly through the corpus, or with `None` all."""
         _, starts, stops = self.find(query)
