@@ -78,3 +78,11 @@ def test_results_name_their_files_and_are_not_read_again(cli, model, folder):
         written = pd.read_csv(path / "out.csv")
         rows = zip(written.file.str[-5:], written.row, written.text, strict=True)
         assert [*rows] == [("a.txt", 1, "cat"), ("a.txt", 2, "dog"), ("b.txt", 1, "iron")]
+
+
+def test_a_data_frame_is_a_table():
+    frame = pd.DataFrame({"review": ["left out", "a good one", "a bad one"], "stars": [3, 5, 1]})
+    frame = frame.astype({"stars": "category"}).iloc[[2, 1]]
+    assert labelled(frame, label="stars") == [("a bad one", "1"), ("a good one", "5")]
+    with pytest.raises(ValueError, match=r"no column 'label'\. Its columns are: review, stars\."):
+        labelled(frame)

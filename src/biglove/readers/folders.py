@@ -7,13 +7,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, product
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from biglove.errors import BigloveError
+from biglove.errors import BigloveError, explained
 from biglove.progress import log
 from biglove.readers.files import Input, Name, Notes, find_files, name_of, open_inputs
+from biglove.readers.values import column_names
 
 Split = Literal["train", "test"]
+# Paths, or a data frame.
 Data = Name | Iterable[Name]
 
 _LARGEST_DATA = 2 << 30
@@ -81,7 +83,10 @@ class Files:
 
 def read_files(data: Data, output: Name | None = None) -> Files:
     """`output` is a file to be written, which an earlier run may have left in the folder."""
-    paths, notes, files, size = find_files(data), Notes(), [], 0
+    notes = Notes()
+    if column_names(data) is not None:
+        return Files([File("the table", _as_parquet(data), ".parquet", False, notes)], notes)
+    paths, files, size = find_files(data), [], 0
     if output is not None and Path(output).exists():
         for path in [path for path in paths if path.in_folder and Path(path).samefile(output)]:
             notes.pass_over(path.name, "of output")
@@ -95,6 +100,18 @@ def read_files(data: Data, output: Name | None = None) -> Files:
     if not files:
         raise BigloveError(f"{name_of(paths) if paths else 'the data'}: holds no files")
     return Files(files, notes)
+
+
+def _as_parquet(frame: Any) -> bytes:
+    """As a file, a data frame has its columns chosen and checked like any other table's."""
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    with explained("the table cannot be read", pa.ArrowException, ValueError, TypeError):
+        # pandas would make a column of its index.
+        table = pa.table(frame.reset_index(drop=True) if hasattr(frame, "reset_index") else frame)
+        parquet.write_table(table, file := io.BytesIO(), compression="none", use_dictionary=False)
+    return file.getvalue()
 
 
 def class_folders(root: str, files: list[File], level: str | None) -> dict[File, str]:

@@ -23,10 +23,15 @@ def checked_labels(labels: Any) -> Iterator[str]:
         yield str(label)
 
 
+def column_names(values: Any) -> list[Any] | None:
+    """Those of a data frame, an Arrow table or a dataset. Anything else has `None`."""
+    found = getattr(values, "column_names", getattr(values, "columns", None))
+    return None if found is None else list(found)
+
+
 def column_of(values: Any, column: str | None, what: str) -> Iterable[Any]:
     """A data frame would yield its columns' names, and a dataset its rows."""
-    if (found := getattr(values, "column_names", getattr(values, "columns", None))) is not None:
-        names = list(found)
+    if (names := column_names(values)) is not None:
         chosen = column or (names[0] if len(names) == 1 else "text")
         if names.count(chosen) != 1:
             listed = ", ".join(map(str, names))

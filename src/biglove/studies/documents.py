@@ -8,7 +8,7 @@ from typing import Any
 from biglove.errors import BigloveError
 from biglove.readers.datasets import Reading, Record, read_records
 from biglove.readers.files import Name, display_name, find_files
-from biglove.readers.values import checked_texts, column_of, is_missing
+from biglove.readers.values import checked_texts, column_names, column_of, is_missing
 from biglove.settings import OF_READING
 
 # Paths, or texts: in a list, a column or a data frame.
@@ -23,7 +23,7 @@ def read_documents(corpus: Texts, by: By = None, **options: Any) -> list[Record]
         raise BigloveError(f"there is no option {min(unknown)}")
     column = by if isinstance(by, str) else None
     reading = Reading(label=column, **options)
-    if not isinstance(corpus, Iterable | os.PathLike) and not hasattr(corpus, "column_names"):
+    if not isinstance(corpus, Iterable | os.PathLike) and column_names(corpus) is None:
         raise BigloveError(f"the corpus must be paths or texts, not {type(corpus).__name__}")
     is_path = isinstance(corpus, str | os.PathLike)
     items: list[Any] = [corpus] if is_path else [*column_of(corpus, reading.column, "the corpus")]
@@ -44,7 +44,7 @@ def read_documents(corpus: Texts, by: By = None, **options: Any) -> list[Record]
             raise BigloveError("strings in a list are texts. To read files, pass Path objects.")
         records = [Record(text, None, "the corpus", n, "row") for n, text in enumerate(texts, 1)]
         if column:
-            if not hasattr(corpus, "columns") and not hasattr(corpus, "column_names"):
+            if column_names(corpus) is None:
                 raise BigloveError(f"texts have no column {column!r}. Give a label for each.")
             return _labelled(records, column_of(corpus, column, "the corpus"))
     return records if by is None or column else _labelled(records, column_of(by, None, "by"))
