@@ -308,3 +308,20 @@ def test_an_array_is_never_unpickled(tmp_path):
     np.save(tmp_path / "a.npy", np.array([[{}]]))
     with pytest.raises(BigloveError, match="not a whole array of numbers"):
         biglove.load(tmp_path / "a.npy")
+
+
+@pytest.mark.parametrize("header", ["", "40 10\n"])
+@pytest.mark.parametrize(("style", "lost"), [(".6f", 1), (".6f", 7), (".3e", 1), (".5g", 4)])
+def test_a_file_cut_inside_its_last_number(write, header, style, lost, caplog):
+    rows = np.random.default_rng(0).uniform(0.1, 1, (40, 10))
+    lines = (" ".join([f"w{n}", *(format(x, style) for x in row)]) for n, row in enumerate(rows))
+    whole = header + "\n".join(lines)
+    assert len(biglove.load(write(whole))) == len(biglove.load(write(whole[:-lost] + "\n"))) == 40
+    assert not caplog.text
+    with pytest.raises(BigloveError, match="no line end, so the file is cut short"):
+        biglove.load(write(whole[:-lost]))
+
+
+def test_a_last_number_that_may_be_whole_is_noted(write, caplog):
+    assert len(biglove.load(write("a 0.25 0.5 1 2 0.125\nb 0.5 1 2 0.125 0.5"))) == 2
+    assert "line 2: stops at 0.5 with no line end, so the file may be cut short" in caplog.text

@@ -42,6 +42,8 @@ _VALUE_AT_END = re.compile(
 )
 _KEY_WORD = re.compile(rb"[!-~\x80-\xff]{1,40}+ ")
 _LONGEST_KEY = 1000
+# A few numbers show a fixed number of decimals, and many how few a whole number may have.
+_FEW_NUMBERS, _MANY_NUMBERS, _LAST_NUMBERS = 8, 200, 1000
 # The sign and exponent of a float32 that is zero, or from about 1e-12 to 1e6.
 _USUAL_TOP_BYTES = bytes(sign + top for sign in (0, 0x80) for top in (0, *range(0x2B, 0x4A)))
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a]")
@@ -260,11 +262,25 @@ def _parse_lines(name: str, dim: int, lines: list[tuple[int, bytes]]) -> tuple[l
         places.append(number)
     try:
         fields = compute.split_pattern(pa.array(rows, pa.binary()), b" ").flatten()
-        return keys, fields.cast(pa.float32()).to_numpy().reshape(-1, dim)
+        vectors = fields.cast(pa.float32()).to_numpy().reshape(-1, dim)
     except pa.ArrowInvalid as error:
         for number, row in zip(places, rows, strict=True):
             _require_numbers(f"{name}, line {number}", row.split(b" "))
         raise BigloveError(f"{name}, from line {places[0]}: {error}") from None
+    if lines and not lines[-1][1][-1:].isspace():
+        _check_last_number(f"{name}, line {places[-1]}", fields[-_LAST_NUMBERS:].to_pylist())
+    return keys, vectors
+
+
+def _check_last_number(place: str, numbers: list[bytes]) -> None:
+    """With no line end after it, only the lengths of the others show if a number is whole."""
+    *others, last = (len(number.lstrip(b"-").split(b".")[-1]) for number in numbers)
+    if len(others) < _FEW_NUMBERS or last >= max(others):
+        return
+    doubt = f"{place}: stops at {_decode(numbers[-1][:30])} with no line end, so the file"
+    if last < min(others) and (len(others) >= _MANY_NUMBERS or len({*others}) == 1):
+        raise BigloveError(f"{doubt} is cut short. If it is whole, add the line end.")
+    log.warning(f"{doubt} may be cut short")
 
 
 def _require_numbers(place: str, fields: list[bytes]) -> None:
