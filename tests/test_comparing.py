@@ -161,3 +161,13 @@ def test_a_notebook_shows_pictures_without_pyplot(comparison, phrased):
 def test_a_comparison_says_what_it_holds(comparison):
     assert repr(comparison) == "<Comparison: 2 groups (a, b)>"
     assert repr(comparison.corpus) == "<Concordance: 900 documents>"
+
+
+def test_boilerplate_does_not_lead_the_ranking(phrased, frame):
+    texts = frame.text.str.replace("lemon", "plum")
+    footer = " iron copper silver gold lemon gold silver copper iron"
+    texts = (texts + footer).where(frame.side == "b", frame.text)
+    rows = biglove.compare(phrased, texts, frame.side, details=0)
+    lemon = next(row for row in rows if row["key"] == "lemon")
+    assert lemon["q"] < 0.05 and 0 < lemon["score"] < lemon["distance"] / 20
+    assert "lemon" not in [row["key"] for row in rows[:3]]

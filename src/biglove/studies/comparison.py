@@ -29,6 +29,7 @@ _USES_AT_ONCE = 50_000
 _IN_A_RANKING, _IN_FULL = (16, 0), (400, 19_999)
 _NEIGHBOURS, _SHORTLIST, _CANDIDATES, _PASSAGES = 8, 40, 8000, 3
 _FEWEST_USES_OF_NEIGHBOUR = 10
+_ENOUGH_VARIETY = 0.6
 
 
 class _Counted(NamedTuple):
@@ -113,8 +114,26 @@ class Comparison:
             log.warning(f"compared {len(rows):,} terms; {rare:,} more are in too few documents")
         distances, *_, q, spreads = tested.measures[rows].T
         scores = statistics.shrink(distances, spreads, q)
+        apart = np.flatnonzero(scores > 0)
+        for batch in even_cuts(tested.counted.counts[rows[apart]].sum(axis=1), _USES_AT_ONCE):
+            variety = self._variety(rows[apart[batch]], tested.counted)
+            scores[apart[batch]] *= (variety / _ENOUGH_VARIETY).clip(max=1)
         order = np.argsort(-scores, kind="stable")
         return tested, rows[order].tolist(), scores[order].tolist()
+
+    def _variety(self, rows: Ints, counted: _Counted) -> Doubles:
+        """For each key, the least share of a compared group's uses that are worded differently.
+
+        One source's boilerplate sets its words far apart, but says nothing of what they mean.
+        """
+        uses, counts = self.corpus.stored.take(rows), counted.counts[rows]
+        terms, groups, _ = self._places(uses)
+        cells = (terms * len(self.groups) + groups)[groups >= 0]
+        wordings = self.corpus.wordings(uses)[groups >= 0]
+        distinct = np.sort(cells << 32 | wordings)
+        distinct = distinct[np.diff(distinct, prepend=-1) != 0] >> 32
+        shares = np.bincount(distinct, minlength=counts.size).reshape(counts.shape) / counts.clip(1)
+        return np.asarray(shares.min(axis=1, where=counted.sizes[rows] > 0, initial=1))
 
     def _test(self, uses: Uses, keys: Sequence[str], enough: int, least: int) -> _Tested:
         counted = self._count(uses)

@@ -20,6 +20,7 @@ from biglove.studies.documents import By, Texts, read_documents
 from biglove.text.phrases import PhraseRule, padded
 from biglove.text.pieces import read_pieces
 from biglove.text.stop_words import could_be_abbreviation
+from biglove.text.subwords import MULTIPLIER
 from biglove.text.tokenizer import BREAK, DOT, WHITESPACE, Tokenizer
 from biglove.vectors.lookup import Lookup
 from biglove.vectors.model import Vectors
@@ -30,6 +31,8 @@ _CHARACTERS_AT_ONCE = 1 << 20
 # Below every mark. A piece of text ends in this minus its length.
 _END = -16
 _NOWHERE = 2**31 - 1
+# So many items on each side are seldom the same by chance.
+_WORDING = 3
 _SPACE = re.compile(rf"[{WHITESPACE}]|\Z")
 _OTHER_SPACE = re.compile(f"[{WHITESPACE[1:]}]")
 
@@ -166,6 +169,16 @@ class Concordance:
     def owners(self) -> Items:
         """The record that each item is in."""
         return np.cumsum(self.items == BREAK, dtype=np.int32) - 1
+
+    def wordings(self, uses: Uses) -> Ints:
+        """A 32-bit hash of the few items on each side of each use, within its record."""
+        hashes = np.zeros(len(uses.starts), np.uint64)
+        for places, step in ((uses.starts - 1, -1), (uses.stops, 1)):
+            for _ in range(_WORDING):
+                items = self.items[places]
+                hashes = (hashes + items.astype(np.uint64)) * np.uint64(MULTIPLIER)
+                places = places + step * (items != BREAK)
+        return (hashes >> np.uint64(32)).astype(np.int64)
 
     def passage(self, start: int, stop: int, width: int = 60) -> dict[str, Any]:
         """The text of some items as it was written, with about `width` characters on each side."""

@@ -23,7 +23,7 @@ function ranking(rows, names) {
   return [
     rows.every(({ q }) => q >= LEVEL) && notice("None of these has q below 0.05, so they may all differ by chance."),
     card("The terms that differ most", [
-      note("A distance of 0 is the same use, and 1 is as far apart as unrelated words. The score is the part that noise does not explain."),
+      note("A distance of 0 is the same use, and 1 is as far apart as unrelated words. The score is the part that neither noise nor repeated wording explains."),
       table(["Term", "Score", "Distance", "q", "Uses", "Neighbours"], rows.map(row), "listing"),
     ]),
   ];
