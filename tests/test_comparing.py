@@ -171,3 +171,10 @@ def test_boilerplate_does_not_lead_the_ranking(phrased, frame):
     lemon = next(row for row in rows if row["key"] == "lemon")
     assert lemon["q"] < 0.05 and 0 < lemon["score"] < lemon["distance"] / 20
     assert "lemon" not in [row["key"] for row in rows[:3]]
+
+
+def test_the_ranking_shows_only_the_groups_that_were_compared(cli, files, frame):
+    third = pd.DataFrame({"text": ["a guinea pig", "iron", "plum"], "side": "third"})
+    pd.concat([frame, third]).to_csv(files[1], index=False)
+    shown = cli("compare", *files, "--by", "side", "-k", 3).out
+    assert "guinea pig" in shown and "third" not in shown

@@ -214,11 +214,13 @@ def _passage(row: Row) -> list[str]:
 
 
 def _print_ranking(rows: list[Row]) -> None:
+    from biglove.studies.groups import FEWEST_DOCUMENTS
+
     table = [["term", "score", "distance", "p", "q", "group", "uses", "neighbours"]]
     for row in rows:
         lead = [row["key"], *"{score:.3f} {distance:.3f} {p:.2g} {q:.2g}".format_map(row).split()]
         for name, group in row["groups"].items():
-            if group["count"]:
+            if group["documents"] >= FEWEST_DOCUMENTS:
                 table.append(
                     [*lead, name, f"{group['count']:,}", ", ".join(group["neighbors"][:4])]
                 )
