@@ -3,11 +3,15 @@
 Each verb imports what it needs only when it runs, so that the others start fast.
 """
 
-from typing import Annotated
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import App, Group, Parameter
 
-from biglove.settings import ReadingOptions
+from biglove.settings import Document, ReadingOptions
+
+if TYPE_CHECKING:
+    from biglove.readers.files import Location
 
 _GROUPS = {
     "Start here": "demo train neighbors explore export",
@@ -48,3 +52,22 @@ Model = Annotated[str, Parameter(help="A model folder, or another tool's vector 
 Json = Annotated[bool, Parameter(help="Print JSON.")]
 Overwrite = Annotated[bool, Parameter(help="Replace what is already there.")]
 Files = Annotated[ReadingOptions | None, Parameter(name="*")]
+Unit = Annotated[
+    Document, Parameter(help="What one text is. Default: a line, or a file in a subfolder.")
+]
+TABLE = "a .csv, .tsv, .jsonl or .parquet file"
+
+
+def several(about: str) -> Parameter:
+    return Parameter(help=about, consume_multiple=True)
+
+
+def given(reading: ReadingOptions | None, **others: Any) -> dict[str, Any]:
+    """The options for reading, as keywords."""
+    return asdict(reading or ReadingOptions()) | others
+
+
+def paths(corpus: list[str]) -> "list[Location]":
+    from biglove.readers.files import Location
+
+    return [*map(Location, corpus)]

@@ -32,3 +32,8 @@ def print_table(rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
             padding = " " * (width - cell_len(cell))
             padded.append(cell + padding if column < text_columns else padding + cell)
         print("  ".join(padded).rstrip())
+
+
+def tell(message: str) -> None:
+    """Print what is no result."""
+    print(printable(message), file=sys.stderr)

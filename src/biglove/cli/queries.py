@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import biglove
-from biglove.cli.app import Json, Model, Overwrite, app
+from biglove.cli.app import TABLE, Json, Model, Overwrite, app, several
 from biglove.cli.output import print_json, print_table, printable
 from biglove.errors import BigloveError
 from biglove.progress import log
@@ -23,7 +23,6 @@ Only = Annotated[options.Only | None, Parameter(help="List one kind of key.")]
 MinCount = Annotated[int | None, Parameter(help="List only keys that were seen this often.")]
 
 _MATCH = ("key", "score", "count")
-_TABLE = "a .csv, .tsv, .jsonl or .parquet file."
 
 
 @app.command(sort_key=2)
@@ -64,7 +63,7 @@ def neighbors(
     ] = False,
     exact: Annotated[bool, Parameter(help="Plain cosine over every stored key.")] = False,
     output: Annotated[
-        str | None, Parameter(alias="-o", help=f"Write the lists to {_TABLE}")
+        str | None, Parameter(alias="-o", help=f"Write the lists to {TABLE}.")
     ] = None,
     overwrite: Overwrite = False,
     json: Json = False,
@@ -113,14 +112,12 @@ def expand(
     /,
     *,
     seeds: Annotated[str | None, Parameter(help="A file of seeds, or a reviewed list.")] = None,
-    reject: Annotated[
-        list[str] | None, Parameter(help="Terms to steer away from.", consume_multiple=True)
-    ] = None,
+    reject: Annotated[list[str] | None, several("Terms to steer away from.")] = None,
     count: Count = 50,
     only: Only = None,
     min_count: MinCount = None,
     output: Annotated[
-        str | None, Parameter(alias="-o", help=f"Write a list to review, as {_TABLE}")
+        str | None, Parameter(alias="-o", help=f"Write a list to review, as {TABLE}.")
     ] = None,
     synonyms: Annotated[
         str | None, Parameter(help="Write only the accepted terms, for Solr or Elasticsearch.")

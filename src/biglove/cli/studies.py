@@ -2,33 +2,39 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 import biglove
-from biglove.cli.app import CorpusFiles, Files, Json, Model, Overwrite, app
-from biglove.cli.output import print_json, print_table, printable
+from biglove.cli.app import (
+    TABLE,
+    CorpusFiles,
+    Files,
+    Json,
+    Model,
+    Overwrite,
+    Unit,
+    app,
+    given,
+    paths,
+    several,
+)
+from biglove.cli.output import print_json, print_table, printable, tell
 from biglove.errors import BigloveError
 from biglove.progress import log
-from biglove.settings import Document, ReadingOptions
 
 Row = dict[str, Any]
 
-Unit = Annotated[
-    Document, Parameter(help="What one document is. Default: a line, or a file in a subfolder.")
+Results = Annotated[str | None, Parameter(alias="-o", help=f"Write the results to {TABLE}.")]
+Groups = Annotated[list[str] | None, several("Compare only these groups.")]
+Periods = Annotated[
+    int | None, Parameter(help="Cut numbers or dates into so many periods of like size.")
 ]
-Results = Annotated[
-    str | None, Parameter(alias="-o", help="Write a table: .csv, .tsv, .jsonl or .parquet.")
-]
+Cuts = Annotated[list[str] | None, several("Or begin new periods at these values.")]
 Seed = Annotated[int, Parameter(help="For the random permutations. Default: 0.")]
 
 _ON_A_SCREEN = 20
-
-
-def _several(about: str) -> Parameter:
-    return Parameter(help=about, consume_multiple=True)
 
 
 @app.command(sort_key=13.1)
@@ -40,12 +46,10 @@ def compare(
     by: Annotated[
         str | None, Parameter(help="The column of groups. Default: the files or folders given.")
     ] = None,
-    words: Annotated[list[str] | None, _several("Show these terms in full.")] = None,
-    groups: Annotated[list[str] | None, _several("Compare only these groups.")] = None,
-    periods: Annotated[
-        int | None, Parameter(help="Cut numbers or dates into so many periods of like size.")
-    ] = None,
-    cuts: Annotated[list[str] | None, _several("Or begin new periods at these values.")] = None,
+    words: Annotated[list[str] | None, several("Show these terms in full.")] = None,
+    groups: Groups = None,
+    periods: Periods = None,
+    cuts: Cuts = None,
     count: Annotated[
         int | None, Parameter(name="-k", help="How many to list. Default: 20; all in JSON or -o.")
     ] = None,
@@ -66,8 +70,7 @@ def compare(
     """Rank the terms whose use differs most between groups of documents."""
     from biglove.readers.writing import check_output, write_table
 
-    if periods is not None and cuts:
-        raise BigloveError("give --periods or --cuts, not both")
+    options = given(reading, document=document, groups=groups, periods=_periods(periods, cuts))
     if plot is not None:
         from biglove import plots
 
@@ -77,17 +80,14 @@ def compare(
     path = None if output is None else check_output(output, overwrite)
     if count is None and not (json or path or words):
         count = _ON_A_SCREEN
-    options = _options(corpus, document, reading)
-    options.update(periods=cuts or periods, groups=groups, seed=seed, threads=threads)
-    rows = biglove.compare(
-        biglove.load(model), by=by, words=words, topn=count, details=details, **options
-    )
+    options.update(words=words, topn=count, details=details, seed=seed, threads=threads)
+    rows = biglove.compare(biglove.load(model), paths(corpus), by, **options)
     if plot is not None:
         plots.save(plots.path(rows), picture)
     if path:
         flat = [dict(_columns(row)) for row in rows]
         write_table(path, [*flat[0]], ([*row.values()] for row in flat))
-        print(printable(f"Wrote {len(rows):,} terms to {output}"), file=sys.stderr)
+        tell(f"Wrote {len(rows):,} terms to {output}")
     if json:
         print_json(rows)
     elif words:
@@ -117,7 +117,7 @@ def passages(
 
     path = None if output is None else check_output(output, overwrite)
     vectors = None if model is None else biglove.load(model)
-    concordance = biglove.Concordance(model=vectors, **_options(corpus, document, reading))
+    concordance = biglove.Concordance(paths(corpus), vectors, **given(reading, document=document))
     rows, total = concordance.passages(query, count, width), concordance.count(query)
     if len(rows) < total:
         log.warning(f"{len(rows):,} of {total:,} uses, spread evenly through the corpus")
@@ -126,7 +126,7 @@ def passages(
     if path:
         names = "file", "row", "before", "match", "after"
         write_table(path, names, ([row[name] for name in names] for row in rows))
-        print(printable(f"Wrote {len(rows):,} passages to {output}"), file=sys.stderr)
+        tell(f"Wrote {len(rows):,} passages to {output}")
     if json:
         print_json(rows)
     elif not path:
@@ -192,11 +192,55 @@ def align(
         print(printable(f"Saved {output}, where {shared} with the reference's"))
 
 
-def _options(corpus: list[str], document: Document, reading: ReadingOptions | None) -> Row:
-    from biglove.readers.files import Location
+@app.command(sort_key=14)
+def explore(
+    model: Model,
+    compare: Annotated[str | None, Parameter(help="A second model, to see what changed.")] = None,
+    *,
+    corpus: Annotated[list[str] | None, several("Show passages from these files.")] = None,
+    by: Annotated[
+        str | None, Parameter(help="Compare the corpus's groups: a column, file or folder.")
+    ] = None,
+    groups: Groups = None,
+    periods: Periods = None,
+    cuts: Cuts = None,
+    document: Unit = "auto",
+    reading: Files = None,
+    port: Annotated[int, Parameter(help="Default: 8750, or a free one if that is busy.")] = 8750,
+    no_browser: Annotated[bool, Parameter(help="Only print the address.")] = False,
+) -> None:
+    """Look through a model in your browser."""
+    import webbrowser
 
-    options = asdict(reading or ReadingOptions())
-    return {"corpus": [*map(Location, corpus)], "document": document, **options}
+    from biglove.explorer.server import open_server
+    from biglove.explorer.views import Views, model_names
+
+    if by is not None and not corpus:
+        raise BigloveError("--by divides a corpus. Name it with --corpus.")
+    if by is None and (groups or cuts or periods is not None):
+        raise BigloveError("--groups, --periods and --cuts need --by")
+    options, division = given(reading, document=document), _periods(periods, cuts)
+    vectors, other = biglove.load(model), None if compare is None else biglove.load(compare)
+    concordance = comparison = None
+    if corpus and by is None:
+        concordance = biglove.Concordance(paths(corpus), vectors, **options)
+    elif corpus:
+        options.update(periods=division, groups=groups)
+        comparison = biglove.Comparison(vectors, paths(corpus), by, **options)
+    name, other_name = model_names([model, compare or model])
+    views = Views(vectors, name, other, other_name, concordance, comparison)
+    with open_server(views, port) as server:
+        print(address := f"http://127.0.0.1:{server.server_port}/", flush=True)
+        tell("Press Ctrl-C to stop.")
+        if not no_browser and sys.stderr.isatty():
+            webbrowser.open(address)
+        server.serve_forever()
+
+
+def _periods(periods: int | None, cuts: list[str] | None) -> int | list[str] | None:
+    if periods is not None and cuts:
+        raise BigloveError("give --periods or --cuts, not both")
+    return cuts or periods
 
 
 def _columns(row: Row) -> Iterator[tuple[str, Any]]:

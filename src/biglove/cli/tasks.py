@@ -2,38 +2,30 @@
 
 import sys
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
 import biglove
 from biglove.classifiers.options import Feature, Learner
-from biglove.cli.app import Files, Json, Model, Overwrite, app
-from biglove.cli.output import print_json, print_table, printable
-from biglove.errors import BigloveError
+from biglove.cli.app import TABLE, Files, Json, Model, Overwrite, Unit, app, given, several
+from biglove.cli.output import print_json, print_table, printable, tell
 from biglove.progress import log
-from biglove.settings import Document, ReadingOptions
 from biglove.tasks.options import StsMethod
 from biglove.vectors.options import Weighting
 
-_TABLE = "a table that keeps the other columns: .csv, .tsv, .jsonl or .parquet."
+_TABLE = f"{TABLE} that keeps the other columns."
 
 Texts = Annotated[str, Parameter(help="A text on each line, a table, a folder, or - for stdin.")]
-Data = Annotated[list[str], Parameter(help="Files, a folder or an archive.", consume_multiple=True)]
-MoreData = Annotated[
-    list[str] | None, Parameter(help="Files, a folder or an archive.", consume_multiple=True)
-]
+Data = Annotated[list[str], several("Files, a folder or an archive.")]
+MoreData = Annotated[list[str] | None, several("Files, a folder or an archive.")]
 Label = Annotated[
     str | None, Parameter(help="The label or score column. Default: the evident one.")
-]
-Unit = Annotated[
-    Document, Parameter(help="What one text is. Default: a line, or a file in a subfolder.")
 ]
 Results = Annotated[str | None, Parameter(alias="-o", help=f"Write the results to {_TABLE}")]
 Also = Annotated[str | None, Parameter(help="A second model, whose vectors are used as well.")]
 
 _WIDEST_MATRIX = 30
-_AS_FOR_COMPARE = Parameter(help="As for compare.", consume_multiple=True)
 
 
 @app.command(sort_key=10)
@@ -57,7 +49,7 @@ def embed(
     from biglove.readers.writing import TABLE_SUFFIXES, check_output, write_results, writing
 
     path, suffix = check_output(output, overwrite, (".npy", *TABLE_SUFFIXES)), suffix_of(output)
-    options = Reading(document=document, **_given(reading))
+    options = Reading(**given(reading, document=document))
     records = read_records(file, options, suffix != ".npy", path)
     rows = biglove.load(model).embed([record.text for record in records], weighting)
     if suffix == ".npy":
@@ -95,17 +87,16 @@ def sts(
 ) -> None:
     """Score pairs of sentences for similarity."""
     second = None if also is None else biglove.load(also)
-    options = _given(reading)
-    options.update(label=label, output=output, overwrite=overwrite)
+    options = given(reading, label=label, output=output, overwrite=overwrite)
     found = biglove.sts(biglove.load(model), test, train, method=method, also=second, **options)
     if output is not None:
-        print(printable(f"Wrote the scores to {output}"), file=sys.stderr)
+        tell(f"Wrote the scores to {output}")
     if json:
         print_json(asdict(found))
     elif each or (found.pearson is None and output is None):
         print(*(f"{score:.3f}" for scored in found.sets for score in scored.scores), sep="\n")
         if found.pearson is not None:
-            print(f"Pearson r: {found.pearson:.3f}", file=sys.stderr)
+            tell(f"Pearson r: {found.pearson:.3f}")
     elif found.pearson is not None:
         rows = [["set", "pairs", "pearson", "ranking", "rounded"]]
         for scored in found.sets:
@@ -127,8 +118,7 @@ def classify(
     save: Annotated[str | None, Parameter(help="A folder to keep the classifier in.")] = None,
     learner: Annotated[Learner, Parameter(help="Default: blend, the best.")] = "blend",
     features: Annotated[
-        list[Feature] | None,
-        Parameter(help="Default: those that suit the learner.", consume_multiple=True),
+        list[Feature] | None, several("Default: those that suit the learner.")
     ] = None,
     also: Also = None,
     binary: Annotated[bool, Parameter(help="Make labels 0 to 4 two classes, without 2.")] = False,
@@ -153,7 +143,7 @@ def classify(
         features=features or (),
         also=None if also is None else biglove.load(also),
         paper_filter=paper_filter,
-        **_given(reading),
+        **given(reading),
     )
     if json:
         print_json({name: value for name, value in vars(report).items() if name != "classifier"})
@@ -174,7 +164,7 @@ def classify(
         rows = ([name, *map(str, row)] for name, row in zip(names, matrix, strict=True))
         print_table([["label \\ predicted", *heads], *rows])
     if save is not None:
-        print(printable(f"Saved the classifier to {save}"), file=sys.stderr)
+        tell(f"Saved the classifier to {save}")
 
 
 @app.command(sort_key=13)
@@ -195,71 +185,14 @@ def predict(
 
     path = None if output is None else check_output(output, overwrite)
     loaded = biglove.Classifier.load(classifier)
-    records = read_records(data, Reading(document=document, **_given(reading)), bool(path), path)
+    records = read_records(data, Reading(**given(reading, document=document)), bool(path), path)
     labels = loaded.predict([record.text for record in records])
     if empty := [record for record in records if not record.text.strip()]:
         log.warning(f"{len(empty):,} empty texts got a label all the same, first {empty[0].place}")
     if path is not None:
         write_results(path, records, ["prediction"], ([label] for label in labels))
-        print(printable(f"Wrote {len(labels):,} labels to {output}"), file=sys.stderr)
+        tell(f"Wrote {len(labels):,} labels to {output}")
     if json:
         print_json(labels)
     elif path is None:
         sys.stdout.writelines(f"{printable(label)}\n" for label in labels)
-
-
-@app.command(sort_key=14)
-def explore(
-    model: Model,
-    compare: Annotated[str | None, Parameter(help="A second model, to see what changed.")] = None,
-    *,
-    corpus: Annotated[
-        list[str] | None, Parameter(help="Show passages from these files.", consume_multiple=True)
-    ] = None,
-    by: Annotated[
-        str | None, Parameter(help="Compare the corpus's groups: a column, file or folder.")
-    ] = None,
-    groups: Annotated[list[str] | None, _AS_FOR_COMPARE] = None,
-    periods: Annotated[int | None, Parameter(help="As for compare.")] = None,
-    cuts: Annotated[list[str] | None, _AS_FOR_COMPARE] = None,
-    document: Unit = "auto",
-    reading: Files = None,
-    port: Annotated[int, Parameter(help="Default: 8750, or a free one if that is busy.")] = 8750,
-    no_browser: Annotated[bool, Parameter(help="Only print the address.")] = False,
-) -> None:
-    """Look through a model in your browser."""
-    import webbrowser
-
-    from biglove.explorer.server import open_server
-    from biglove.explorer.views import Views, model_names
-
-    if by is not None and not corpus:
-        raise BigloveError("--by divides a corpus. Name it with --corpus.")
-    if by is None and (groups or cuts or periods is not None):
-        raise BigloveError("--groups, --periods and --cuts need --by")
-    if periods is not None and cuts:
-        raise BigloveError("give --periods or --cuts, not both")
-    vectors, other = biglove.load(model), None if compare is None else biglove.load(compare)
-    concordance = comparison = None
-    if corpus:
-        from biglove.readers.files import Location
-
-        files, options = [*map(Location, corpus)], _given(reading)
-        options.update(document=document)
-        if by is None:
-            concordance = biglove.Concordance(files, vectors, **options)
-        else:
-            options.update(periods=cuts or periods, groups=groups)
-            comparison = biglove.Comparison(vectors, files, by, **options)
-    name, other_name = model_names([model, compare or model])
-    views = Views(vectors, name, other, other_name, concordance, comparison)
-    with open_server(views, port) as server:
-        print(address := f"http://127.0.0.1:{server.server_port}/", flush=True)
-        print("Press Ctrl-C to stop.", file=sys.stderr)
-        if not no_browser and sys.stderr.isatty():
-            webbrowser.open(address)
-        server.serve_forever()
-
-
-def _given(reading: ReadingOptions | None) -> dict[str, Any]:
-    return asdict(reading or ReadingOptions())

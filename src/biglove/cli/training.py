@@ -2,18 +2,15 @@
 
 import sys
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
 from cyclopts import Parameter
 
 import biglove
-from biglove.cli.app import CorpusFiles, Json, Overwrite, app
+from biglove.cli.app import CorpusFiles, Json, Overwrite, app, paths, several
 from biglove.cli.output import print_json, print_table, printable
 from biglove.cli.progress import showing_progress
 from biglove.settings import CountingOptions, Options
-
-if TYPE_CHECKING:
-    from biglove.readers.files import Location
 
 
 class _Typed(Options):
@@ -61,7 +58,7 @@ def train(
     """Learn vectors from text, tables, Wikipedia dumps or web crawls."""
     with showing_progress() as progress:
         vectors = biglove.train(
-            _paths(corpus),
+            paths(corpus),
             output=output,
             overwrite=overwrite,
             progress=progress,
@@ -97,7 +94,7 @@ def coverage(
         path = plots.check_picture(plot, overwrite)
     texts = read_texts(text, Reading(encoding=text_encoding))
     with showing_progress() as progress:
-        found = coverage(_paths(corpus), texts, progress, **asdict(options or CountingOptions()))
+        found = coverage(paths(corpus), texts, progress, **asdict(options or CountingOptions()))
     if plot is not None:
         plots.save(plots.coverage(found), path)
     if json:
@@ -117,10 +114,7 @@ def ratios(
     /,
     *,
     words: Annotated[tuple[str, str], Parameter(help="The two words to compare.")],
-    probes: Annotated[
-        list[str] | None,
-        Parameter(help="The words k. Default: telling ones.", consume_multiple=True),
-    ] = None,
+    probes: Annotated[list[str] | None, several("The words k. Default: telling ones.")] = None,
     options: Annotated[CountingOptions | None, Parameter(name="*")] = None,
     json: Json = False,
 ) -> None:
@@ -129,7 +123,7 @@ def ratios(
 
     with showing_progress() as progress:
         settings = asdict(options or CountingOptions())
-        found = ratios(_paths(corpus), words, probes or (), progress, **settings)
+        found = ratios(paths(corpus), words, probes or (), progress, **settings)
     if json:
         print_json([asdict(row) for row in found])
         return
@@ -147,9 +141,3 @@ def stanford(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) -
     from biglove.cli.stanford import run
 
     run(list(arguments))
-
-
-def _paths(corpus: list[str]) -> "list[Location]":
-    from biglove.readers.files import Location
-
-    return [Location(name) for name in corpus]
