@@ -43,8 +43,8 @@ def group_commands() -> None:
     """Arrange `--help`, once every verb has been added."""
     for place, (title, names) in enumerate(_GROUPS.items()):
         group = Group(title, sort_key=place)
-        for name in names.split():
-            app[name].group = (group,)
+        for rank, name in enumerate(names.split()):
+            app[name].group, app[name].sort_key = (group,), rank
 
 
 CorpusFiles = Annotated[list[str], Parameter(help="Files, folders, globs, URLs, or - for stdin.")]

@@ -25,7 +25,7 @@ MinCount = Annotated[int | None, Parameter(help="List only keys that were seen t
 _MATCH = ("key", "score", "count")
 
 
-@app.command(sort_key=2)
+@app.command
 def info(model: Model, /, *, json: Json = False) -> None:
     """Show a model's size and settings."""
     described = biglove.load(model).summary()
@@ -47,7 +47,7 @@ def info(model: Model, /, *, json: Json = False) -> None:
         print("", *wrap(printable(f"Function words: {' '.join(function_words)}"), 100), sep="\n")
 
 
-@app.command(sort_key=3)
+@app.command
 def neighbors(
     model: Model,
     query: Annotated[str | None, Parameter(help="A word, or a phrase in quotes.")] = None,
@@ -98,14 +98,14 @@ def neighbors(
         print_table(([row[0], *_shown(*row[1:])] for row in rows), 2)
 
 
-@app.command(sort_key=3.5)
+@app.command
 def phrases(model: Model, /, *, count: Count = 50, json: Json = False) -> None:
     """List the corpus's terminology, best first."""
     vectors = biglove.load(model)
     _print_matches(vectors, vectors.terminology(count), json)
 
 
-@app.command(sort_key=3.7)
+@app.command
 def expand(
     model: Model,
     seed: Annotated[list[str] | None, Parameter(help="Words, or phrases in quotes.")] = None,
@@ -151,7 +151,7 @@ def expand(
     _print_matches(vectors, found, json, forms=3)
 
 
-@app.command(sort_key=4)
+@app.command
 def analogy(
     model: Model,
     a: str,
@@ -169,7 +169,7 @@ def analogy(
     _print_matches(vectors, vectors.analogy(a, b, c, count, only), json)
 
 
-@app.command(sort_key=5)
+@app.command
 def similarity(model: Model, first: str, second: str, /, *, json: Json = False) -> None:
     """Print the cosine similarity of two words or texts."""
     vectors = biglove.load(model)
@@ -180,7 +180,7 @@ def similarity(model: Model, first: str, second: str, /, *, json: Json = False) 
         print(f"{score:.3f}")
 
 
-@app.command(sort_key=6)
+@app.command
 def evaluate(
     model: Model,
     files: Annotated[list[str], Parameter(help="Analogy or similarity sets, as published.")],
@@ -207,7 +207,7 @@ def evaluate(
     print_table(rows, 2)
 
 
-@app.command(sort_key=7)
+@app.command
 def export(
     model: Model,
     file: Annotated[str, Parameter(help="Compressed if it ends in .gz, .bz2, .xz or .zst.")],

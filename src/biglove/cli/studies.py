@@ -37,7 +37,7 @@ Seed = Annotated[int, Parameter(help="For the random permutations. Default: 0.")
 _ON_A_SCREEN = 20
 
 
-@app.command(sort_key=13.1)
+@app.command
 def compare(
     model: Model,
     corpus: CorpusFiles,
@@ -97,7 +97,7 @@ def compare(
         _print_ranking(rows)
 
 
-@app.command(sort_key=13.2)
+@app.command
 def passages(
     corpus: CorpusFiles,
     /,
@@ -133,7 +133,7 @@ def passages(
         print_table(map(_passage, rows), 2)
 
 
-@app.command(sort_key=13.3)
+@app.command
 def weat(
     models: Annotated[list[str], Parameter(help="A model, or several for their spread.")],
     /,
@@ -168,7 +168,7 @@ def weat(
     print_table(rows, 2)
 
 
-@app.command(sort_key=13.4)
+@app.command
 def align(
     model: Model,
     reference: Annotated[str, Parameter(help="The model whose space is kept.")],
@@ -192,7 +192,7 @@ def align(
         print(printable(f"Saved {output}, where {shared} with the reference's"))
 
 
-@app.command(sort_key=14)
+@app.command
 def explore(
     model: Model,
     compare: Annotated[str | None, Parameter(help="A second model, to see what changed.")] = None,

@@ -28,7 +28,7 @@ Also = Annotated[str | None, Parameter(help="A second model, whose vectors are u
 _WIDEST_MATRIX = 30
 
 
-@app.command(sort_key=10)
+@app.command
 def embed(
     model: Model,
     file: Texts,
@@ -69,7 +69,7 @@ def embed(
         print(printable(f"Wrote {len(rows):,} vectors of {rows.shape[1]} dimensions to {output}"))
 
 
-@app.command(sort_key=11)
+@app.command
 def sts(
     model: Model,
     /,
@@ -108,7 +108,7 @@ def sts(
         print_table(row if train else row[:-1] for row in rows)
 
 
-@app.command(sort_key=12)
+@app.command
 def classify(
     model: Model,
     /,
@@ -167,7 +167,7 @@ def classify(
         tell(f"Saved the classifier to {save}")
 
 
-@app.command(sort_key=13)
+@app.command
 def predict(
     classifier: Annotated[str, Parameter(help="A folder that classify --save wrote.")],
     data: Texts,

@@ -23,7 +23,7 @@ class _Typed(Options):
         return made
 
 
-@app.command(sort_key=0)
+@app.command
 def demo(
     *,
     text8: Annotated[bool, Parameter(help="Fetch text8 (31 MB) and train on that.")] = False,
@@ -45,7 +45,7 @@ def demo(
     print("\nNow try your own text: biglove train corpus.txt -o model")
 
 
-@app.command(sort_key=1)
+@app.command
 def train(
     corpus: CorpusFiles,
     /,
@@ -72,7 +72,7 @@ def train(
         print(printable(f"Saved {held} in {vectors.dim} dimensions to {output}"))
 
 
-@app.command(sort_key=20)
+@app.command
 def coverage(
     corpus: CorpusFiles,
     /,
@@ -108,7 +108,7 @@ def coverage(
     print_table([kind, f"{getattr(found, kind):.1%}"] for kind in kinds)
 
 
-@app.command(sort_key=21)
+@app.command
 def ratios(
     corpus: CorpusFiles,
     /,
@@ -135,7 +135,7 @@ def ratios(
     print_table(table)
 
 
-@app.command(sort_key=30, help_flags=[])
+@app.command(sort_key=0, help_flags=[])
 def stanford(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> None:
     """Run Stanford's vocab_count, cooccur, shuffle or glove, on our engine."""
     from biglove.cli.stanford import run
