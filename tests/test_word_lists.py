@@ -8,6 +8,7 @@ from conftest import PHRASES, TOPICS
 
 from biglove import BigloveError, Vectors
 from biglove.readers.term_lists import read_list, read_terms
+from biglove.readers.word_lists import read_entries
 
 
 @pytest.fixture
@@ -159,3 +160,9 @@ def test_gensims_options_give_gensims_answers(gensim, phrased):
     assert dict(ours) == pytest.approx(dict(theirs), abs=1e-5)
     with pytest.raises(BigloveError, match="without any"):
         Vectors(["a", "b"], np.eye(2)).most_similar("a", min_count=2)
+
+
+def test_a_reviewed_table_serves_as_any_list_of_words(write):
+    table = write("key,keep,score\ncat dog,yes,0.9\niron,no,0.8\ngold,,0.7\n", "list.csv")
+    assert read_entries(table) == ["cat dog", "gold"]
+    assert read_entries(write("key\nrock, paper\n")) == ["key", "rock, paper"]
