@@ -269,3 +269,10 @@ def test_real_samples_hold_no_markup(data, folder):
     markup = {"ref", "jpg", "nbsp", "amp", "px", "colspan", "http", "warc", "curid", "мини"}
     assert len(words) > 1000
     assert sum(word in markup for word in words) < 1e-4 * len(words)
+
+
+def test_xml_may_name_a_dtd(write):
+    write('<!ENTITY own "unread">', "article.dtd")
+    start = '<?xml version="1.0"?><!DOCTYPE set SYSTEM "article.dtd">'
+    path = write(f"{start}<set><p>a caf&eacute;&own;bar</p><p>two</p></set>", "a.xml")
+    assert documents(path) == [["a", "café", "bar"], ["two"]]

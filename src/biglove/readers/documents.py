@@ -1,8 +1,10 @@
 """The paragraphs of web pages, XML, and PDF, Word and RTF documents."""
 
 from collections.abc import Callable, Iterable, Iterator
+from html.entities import html5
 from io import BytesIO
 from xml.etree import ElementTree
+from xml.parsers import expat
 
 from biglove.errors import BigloveError, explained, require
 from biglove.readers.decoding import Decoder, decoder_for, marked_encoding
@@ -47,12 +49,19 @@ def _html(source: Input, options: ReadingOptions) -> Iterable[str]:
 
 
 def _xml(source: Input, options: ReadingOptions) -> Iterator[str]:
-    class Builder(ElementTree.TreeBuilder):
-        def doctype(self, *_: object) -> None:
-            raise BigloveError(f"{source.name}: has a DOCTYPE. XML entities are never expanded.")
+    def doctype(name: str, system: str | None, public: str | None, declares: bool) -> None:
+        if declares:
+            raise BigloveError(
+                f"{source.name}: its DOCTYPE holds declarations. XML entities are never expanded."
+            )
 
-    parser = ElementTree.XMLParser(target=Builder(), encoding=options.encoding)
-    waiting = [ElementTree.fromstring(source.whole(LARGEST_RECORD), parser)]
+    # ElementTree's own parser does not tell if a DOCTYPE only names a DTD, which is never fetched.
+    parser, tree = expat.ParserCreate(options.encoding), ElementTree.TreeBuilder()
+    parser.StartElementHandler, parser.EndElementHandler = tree.start, tree.end
+    parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = tree.data, doctype
+    parser.SkippedEntityHandler = lambda name, _: tree.data(html5.get(f"{name};", " "))
+    parser.Parse(source.whole(LARGEST_RECORD), True)
+    waiting = [tree.close()]
     while waiting:
         element = waiting.pop()
         # An element with text of its own is a paragraph, and what it holds is inline.
