@@ -166,3 +166,9 @@ def test_a_reviewed_table_serves_as_any_list_of_words(write):
     table = write("key,keep,score\ncat dog,yes,0.9\niron,no,0.8\ngold,,0.7\n", "list.csv")
     assert read_entries(table) == ["cat dog", "gold"]
     assert read_entries(write("key\nrock, paper\n")) == ["key", "rock, paper"]
+
+
+def test_neighbors_prints_json_beside_a_table(cli, folder, tmp_path):
+    table = tmp_path / "near.csv"
+    found = json.loads(cli("neighbors", folder, "cat", "-o", table, "--json").out)
+    assert [row["key"] for row in found] == [*rows_of(table)]

@@ -90,7 +90,9 @@ def neighbors(
     if output:
         write_table(path, ["query", *_MATCH], rows)
         log.warning(f"wrote {len(rows):,} rows to {output}")
-    elif queries is None:
+        if not json:
+            return
+    if queries is None:
         _print_matches(vectors, lists[0], json)
     elif json:
         print_json([dict(zip(["query", *_MATCH], row, strict=True)) for row in rows])
