@@ -198,3 +198,8 @@ def test_changes_allow_for_frequency_rotation_and_size():
     assert moved["distance"] < max(row["distance"] for row in others)
     with pytest.raises(biglove.BigloveError, match="too few"):
         changes(first, biglove.Vectors(words[:3], table[:3]), 1)
+
+
+def test_the_picture_of_all_keys_names_no_function_word(phrased):
+    labels = {text.get_text() for text in plots.map(phrased).axes[0].texts}
+    assert labels and labels.isdisjoint(["the", "of", "it", "is"])

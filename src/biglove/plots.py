@@ -47,11 +47,14 @@ def map(vectors: "Vectors", query: str | None = None) -> Figure:
     # Labels go in order of merit wherever there is room, judged by a letter's usual size.
     letter, line = 0.085 / figure.get_figwidth(), (0.3 if whole else 0.17) / figure.get_figheight()
     taken: list[tuple[float, float, float]] = []
+    # As the most frequent, they would take the room of labels that say what lies there.
+    untelling = {*vectors.settings.get("function_words", ())} if whole else set()
     for key, (x, y), colour in zip(
         found.keys[:_MOST_TRIED], found.places.tolist(), colours, strict=False
     ):
         half = letter * (len(key) + (3 if whole else 1)) / 2
-        if all(abs(x - a) > half + reach or abs(y - b) > line for a, b, reach in taken):
+        has_room = all(abs(x - a) > half + reach or abs(y - b) > line for a, b, reach in taken)
+        if has_room and key not in untelling:
             style = {"color": colour} if whole or taken else {"color": "black", "weight": "bold"}
             axes.text(x, y + 0.008, key, style, size=9, ha="center", parse_math=False)
             taken.append((x, y, half))
