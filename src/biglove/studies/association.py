@@ -112,10 +112,6 @@ def _one_sided_p(scores: Doubles, cut: int, seed: int) -> float:
     def first_sum(first: Doubles, second: Doubles, axis: int) -> Any:
         return first.sum(axis=axis)
 
-    options = {
-        "n_resamples": _MOST_SPLITS,
-        "batch": 1000,
-        "random_state": np.random.default_rng(seed),
-    }
+    options = {"n_resamples": _MOST_SPLITS, "batch": 1000, "rng": seed}
     found = permutation_test(np.split(scores, [cut]), first_sum, alternative="greater", **options)
     return float(found.pvalue)
