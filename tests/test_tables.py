@@ -143,7 +143,7 @@ def test_the_columns_of_pairs_can_be_named(write):
     files = read_files(write("id,left,right,remark\n1,a,b,c\n", "a.csv"))
     with pytest.raises(BigloveError, match="--column FIRST,SECOND"):
         read_pairs(files, "test", Reading())
-    (pairs,) = read_pairs(files, "test", Reading("left,remark"))
+    (pairs,) = read_pairs(files, "test", Reading(column="left,remark"))
     assert (pairs.firsts, pairs.seconds) == (["a"], ["c"])
 
 

@@ -38,13 +38,12 @@ _STS_FILE = re.compile(r"STS\.(input|gs)\..+")
 _USENET_HEADER = re.compile(rb"(?:[^\r\n]+\r?\n)*?(?:Lines: \d+\r?$|Newsgroups: )", re.MULTILINE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Reading(ReadingOptions):
     """How to read a user's data."""
 
-    column: str | None = None
     label: str | None = None
-    document: Document = field(default="auto", kw_only=True)
+    document: Document = "auto"
 
     def __post_init__(self) -> None:
         for option in fields(self):
