@@ -90,7 +90,7 @@ class CountingOptions(ReadingOptions):
         What a context window never crosses in a file. Default: a line, or a paragraph of
         hard-wrapped prose.
     threads
-        Default: all cores.
+        Default: the cores that the process may use, as far as memory allows.
     memory
         The most that the process may hold, such as 2GB; the rest spills to disk. Default: three
         quarters of what is available.

@@ -61,7 +61,7 @@ def compare(
     ] = None,
     output: Results = None,
     seed: Seed = 0,
-    threads: Annotated[int | None, Parameter(help="Default: all cores.")] = None,
+    threads: Annotated[int | None, Parameter(help="Default: the available cores.")] = None,
     document: Unit = "auto",
     reading: Files = None,
     overwrite: Overwrite = False,
