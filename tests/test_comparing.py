@@ -178,3 +178,14 @@ def test_the_ranking_shows_only_the_groups_that_were_compared(cli, files, frame)
     pd.concat([frame, third]).to_csv(files[1], index=False)
     shown = cli("compare", *files, "--by", "side", "-k", 3).out
     assert "guinea pig" in shown and "third" not in shown
+
+
+def test_copies_of_a_document_are_no_further_evidence(phrased, frame, comparison, caplog):
+    copies = frame.assign(text=frame.text.str.upper() + "! https://a.org/b")[:300]
+    more = biglove.Comparison(phrased, pd.concat([frame, copies]), "side")
+    assert "left out 300 of the documents as copies" in caplog.text and "row 901" in caplog.text
+    (row,), (plain,) = more.terms("cat"), comparison.terms("cat")
+    assert row["count"] == plain["count"]
+    # The same text in two groups is a use by each.
+    twice = biglove.compare(phrased, [*frame.text] * 2, [0] * 900 + [1] * 900, words="cat")
+    assert twice[0]["count"] == 2 * plain["count"]

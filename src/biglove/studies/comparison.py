@@ -67,7 +67,7 @@ class Comparison:
         self._seed = checked("seed", seed)
         self._threads = None if threads is None else checked("threads", threads)
         self.model, self.corpus = model, Concordance(corpus, model, by, **options)
-        self.groups, self._group_of = divide(self.corpus.records, periods, groups)
+        self.groups, self._group_of = divide(self.corpus, periods, groups)
         with serial_blas(), ThreadPool(self._threads) as pool:
             self._usage = Usage(model, self.corpus, pool)
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, cached_property
-from itertools import count
+from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -169,6 +169,12 @@ class Concordance:
     def owners(self) -> Items:
         """The record that each item is in."""
         return np.cumsum(self.items == BREAK, dtype=np.int32) - 1
+
+    def originals(self) -> list[int]:
+        """For each record, the first that has the same tokens."""
+        tokens, firsts = self.items[self.items >= BREAK], dict[bytes, int]()
+        spans = enumerate(pairwise(np.flatnonzero(tokens == BREAK).tolist()))
+        return [firsts.setdefault(tokens[start:stop].tobytes(), n) for n, (start, stop) in spans]
 
     def wordings(self, uses: Uses) -> Ints:
         """A 32-bit hash of the few items on each side of each use, within its record."""

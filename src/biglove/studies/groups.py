@@ -16,6 +16,7 @@ from biglove.progress import log
 from biglove.readers.datasets import Record
 from biglove.runtime.arrays import Ints
 from biglove.studies.checks import listed, whole_number
+from biglove.studies.concordance import Concordance
 
 # With one left out, two must remain to show how much documents vary.
 FEWEST_DOCUMENTS = 3
@@ -34,8 +35,9 @@ class Groups(NamedTuple):
 
 
 def divide(
-    records: Sequence[Record], periods: Periods = None, chosen: Iterable[Any] | None = None
+    corpus: Concordance, periods: Periods = None, chosen: Iterable[Any] | None = None
 ) -> Groups:
+    records = corpus.records
     labels = [record.label_text() for record in records]
     if not any(labels):
         raise BigloveError(f"{records[0].file}: no document has a value to be grouped by")
@@ -55,9 +57,27 @@ def divide(
         if unknown := [name for name in wanted if name not in names]:
             raise BigloveError(f"there is no group {unknown[0]!r}. The groups: {listed(names)}")
         names = wanted
-    sizes = Counter(a for a, record in zip(labels, records, strict=True) if record.text.strip())
-    numbers = {name: n for n, name in enumerate(_large_enough(names, sizes, records[0]))}
+    labels = _without_copies(corpus, labels, {*names})
+    numbers = {name: n for n, name in enumerate(_large_enough(names, Counter(labels), records[0]))}
     return Groups([*numbers], np.array([numbers.get(label, -1) for label in labels]))
+
+
+def _without_copies(corpus: Concordance, labels: list[str], names: set[str]) -> list[str]:
+    """Clear the labels of empty documents, and of copies, which would pass for further evidence."""
+    kept, seen, copies = [""] * len(labels), set(), []
+    for number, (label, original) in enumerate(zip(labels, corpus.originals(), strict=True)):
+        if label in names and corpus.records[number].text.strip():
+            if (label, original) in seen:
+                copies.append(number)
+            else:
+                kept[number] = label
+            seen.add((label, original))
+    if copies:
+        log.warning(
+            f"left out {len(copies):,} of the documents as copies of others in their groups, first "
+            f"{corpus.records[copies[0]].place}"
+        )
+    return kept
 
 
 def _large_enough(names: list[str], sizes: Counter[str], first: Record) -> list[str]:
