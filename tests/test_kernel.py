@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from biglove.backends.cpu import kernel
 from biglove.backends.schedule import Epoch
+from biglove.runtime.rough import rough_exp, rough_log
 
 KEYS = 40
 
@@ -86,3 +87,17 @@ def test_rows_that_are_padded_for_another_cpu_are_refused():
     tables = vectors, states, vectors, states
     with pytest.raises(ValueError, match="not padded for this CPU"):
         kernel.fit_tile(np.arange(2), ids, ids, values, values, *tables, 1.0, 1.0, vectors[0])
+
+
+def test_a_second_run_imports_no_compiler(corpus):
+    script = (
+        "import sys, biglove; biglove.train(sys.argv[1]); print('numba.np.linalg' in sys.modules)"
+    )
+    command = [sys.executable, "-c", script, corpus]
+    assert [subprocess.check_output(command) for _ in range(2)][1].strip() == b"False"
+
+
+@given(st.floats(-80, 80))
+def test_rough_arithmetic(power):
+    assert rough_exp(np.float32(power)) == pytest.approx(np.exp(power), rel=2e-4, abs=0)
+    assert rough_log(np.float32(np.exp(power))) == pytest.approx(power, abs=1e-3)

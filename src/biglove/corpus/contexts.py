@@ -1,6 +1,5 @@
 """Summing the vectors of the words around a term, each by how surprising it is there."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from biglove.corpus.excerpts import Excerpts
 from biglove.corpus.shards import Ids
 from biglove.runtime.arrays import Floats, Ints, unit
 from biglove.runtime.compiled import kernel, prefetch, unsigned
+from biglove.runtime.rough import rough_log
 
 _COMMON, _TOGETHER = 3e-5, 4
 
@@ -65,7 +65,7 @@ class ContextSums:
         (seen, ratios, factors), met = np.zeros((3, room), np.float32), np.empty(room, np.int32)
         scratch = seen, ratios, factors, met
         for (offsets, closeness, weights, smoothing), own in zip(self.slots, sums, strict=True):
-            places = reach + offsets - (offsets > 0), closeness
+            places = reach + offsets - (offsets > 0), closeness, closeness.sum()
             words = self.vectors, self.shares, weights
             _sum_contexts(
                 found.contexts, starts, *places, *words, np.float32(smoothing), *scratch, own
@@ -79,6 +79,7 @@ def _sum_contexts(
     starts: Ints,
     columns: Ints,
     closeness: Floats,
+    places: np.float32,
     vectors: Floats,
     shares: Floats,
     weights: Floats,
@@ -90,7 +91,6 @@ def _sum_contexts(
     sums: Floats,
 ) -> None:
     size, dim = vectors.shape
-    flat, places = vectors.ravel(), closeness.sum()
     for term in range(len(sums)):
         distinct = 0
         for occurrence in range(starts[term], starts[term + 1]):
@@ -106,7 +106,8 @@ def _sum_contexts(
             word = unsigned(np.int64(met[number]))
             ratios[number] = np.float32(1) + seen[word] / (chances * shares[word] + smoothing)
             factors[number], seen[word] = weights[word], 0
-        _times_log(factors[:distinct], ratios.view(np.int32))
+        for number in range(distinct):
+            factors[number] *= rough_log(ratios[number])
         # Four words at a time, so that the sum is loaded and stored less often.
         for number in range(distinct, distinct + _TOGETHER):
             met[number], factors[number] = 0, 0
@@ -114,20 +115,9 @@ def _sum_contexts(
         for first in range(0, distinct, _TOGETHER):
             for number in range(first + _TOGETHER, min(first + 2 * _TOGETHER, distinct)):
                 for offset in range(0, dim, 16):
-                    prefetch(flat, np.int64(met[number]) * dim + offset)
+                    prefetch(vectors, np.int64(met[number]) * dim + offset)
             a, b = vectors[met[first]], vectors[met[first + 1]]
             c, d = vectors[met[first + 2]], vectors[met[first + 3]]
             p, q, r, s = factors[first], factors[first + 1], factors[first + 2], factors[first + 3]
             for lane in range(dim):
                 total[lane] += (p * a[lane] + q * b[lane]) + (r * c[lane] + s * d[lane])
-
-
-@kernel
-def _times_log(factors: Floats, bits: NDArray[np.int32]) -> None:
-    """Multiply by the logarithms, to within 0.001, of the floats that have these bits."""
-    for number in range(len(factors)):
-        # The bits are the exponent and then the fraction, whose logarithm is nearly a cubic.
-        fraction = np.float32(bits[number] & 0x7FFFFF) * np.float32(2**-23)
-        bulge = (np.float32(0.4229) - np.float32(0.1592) * fraction) * (fraction - fraction**2)
-        log2 = np.float32((bits[number] >> 23) - 127) + fraction + bulge
-        factors[number] *= np.float32(math.log(2)) * log2
