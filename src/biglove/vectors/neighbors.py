@@ -74,7 +74,7 @@ class Search:
             bounds[:, too_rare] = -np.inf
             for own, target in zip(bounds, some, strict=True):
                 admits = self._filter(target.asked, count, scope)
-                ranked = self._ranked(target.vector, rows, own, 2 * count + 5)
+                ranked = self._ranked(target.vector, rows, own, count + count // 4 + 2)
                 yield [*islice((match for match in ranked if admits(match[0])), count)]
 
     def _ranked(

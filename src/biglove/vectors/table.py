@@ -1,18 +1,19 @@
 """Rows to search, and a way to rule most of them out without reading them in full."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from biglove.errors import BigloveError
-from biglove.runtime.arrays import Doubles, Floats, lengths
+from biglove.runtime.arrays import Doubles, Floats, Ints, lengths
 
 # A smaller table stays in the processor's cache, and is read in full.
 _FEWEST_VALUES = 1 << 21
 # Packing costs about as much as this many queries, so a command that makes a few never does it.
 _QUERIES_FIRST = 32
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE = 512
 
 
 class Table:
@@ -49,9 +50,11 @@ class _Packed(NamedTuple):
     But a double holds several such digits exactly, so one product of doubles serves several rows.
     """
 
-    # Digit d of column c belongs to row d * columns + c.
+    # Digit d of the numbers in row n belongs to row d * len(numbers) + n.
     numbers: Doubles
     base: int
+    # For each digit, the factor that moves it to the top of 64 bits, and the higher ones out.
+    lifts: Ints
     scale: float
     # The greatest length of a rounded row, and of what rounding took from one.
     longest: float
@@ -61,36 +64,37 @@ class _Packed(NamedTuple):
     def of(cls, rows: Floats, norms: Floats) -> "_Packed":
         # The error of rounding grows with the dimension, so wide rows need a larger base.
         digits = 5 if rows.shape[1] <= 128 else 4 if rows.shape[1] <= 512 else 3
-        base, columns = int(2 ** (52 / digits)), -(-len(rows) // digits)
-        numbers, scale = np.zeros((rows.shape[1], columns)), (base / 2) ** 0.5
+        # A double has 53 bits and a sign.
+        base, size = int(2 ** (54 / digits)), -(-len(rows) // digits)
+        numbers, scale = np.zeros((size, rows.shape[1])), (base / 2) ** 0.5
         longest, error = 1.0, 0.0
-        for start in range(0, columns, _ROWS_AT_ONCE):
-            own = np.zeros((min(_ROWS_AT_ONCE, columns - start), rows.shape[1]))
+        for start in range(0, size, _ROWS_AT_ONCE):
+            own = numbers[start : start + _ROWS_AT_ONCE]
             for digit in reversed(range(digits)):
-                some = slice(first := digit * columns + start, first + len(own))
-                scaled = rows[some] / norms[some, None] * np.float32(scale)
+                some = slice(first := digit * size + start, first + len(own))
+                scaled = rows[some] * (np.float32(scale) / norms[some, None])
                 rounded = np.rint(scaled)
                 longest = float(lengths(rounded).max(initial=longest))
                 error = float(lengths(scaled - rounded).max(initial=error))
                 own *= base
                 own[: len(rounded)] += rounded
-            numbers[:, start : start + len(own)] = own.T
-        return cls(numbers, base, scale, longest, error)
+        lifts = np.array([[round(2**64 / base ** (digit + 1))] for digit in range(digits)])
+        return cls(numbers, base, lifts, scale, longest, error)
 
     def bound(self, query: Floats, out: Floats) -> None:
         """Both uses of the Cauchy-Schwarz inequality here hold for any rows, so none is missed."""
+        # A lifted digit is off by what the lower ones add, and by the rounding of its lift.
+        blur = 0.5 + self.base / 2**12
         # No digit of the product may reach half of the base, or it would carry into the next.
-        room = scale = (self.base / 2 - 2) / self.longest
-        while np.linalg.norm(rounded := np.rint(scale * query.astype(np.float64))) > room:
+        room = scale = (self.base / 2 - blur - 1) / self.longest
+        exact = query.astype(np.float64)
+        while (rounded := np.rint(scale * exact)).dot(rounded) > room**2:
             scale *= 0.98
-        numbers = rounded @ self.numbers
-        higher = np.empty_like(numbers)
-        for start in range(0, len(out), len(numbers)):
-            np.rint(np.divide(numbers, self.base, out=higher), out=higher)
-            numbers -= higher * self.base
+        exact -= rounded / scale
+        slack = math.sqrt(exact.dot(exact)) * self.longest + self.error + blur / scale
+        numbers = self.numbers.dot(rounded).astype(np.int64)
+        for lift, start in zip(self.lifts, range(0, len(out), len(numbers)), strict=False):
             own = out[start : start + len(numbers)]
-            own[:] = numbers[: len(own)]
-            numbers, higher = higher, numbers
-        slack = float(np.linalg.norm(query - rounded / scale)) * self.longest + self.error
-        out *= 1 / (scale * self.scale)
+            own[:] = numbers[: len(own)] * lift
+        out *= self.base / 2**64 / (scale * self.scale)
         out += slack / self.scale
