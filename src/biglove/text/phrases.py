@@ -1,10 +1,12 @@
 """The one rule for where phrases are in a run of tokens: in training, queries and texts alike."""
 
+from array import array
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, compress, count, pairwise
+from itertools import chain, compress, count
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,6 @@ Ids = NDArray[np.int32]
 # In tokens, connectors included.
 LONGEST_PHRASE = 24
 _PADDING = -1
-_JOINING_MARKS = frozenset({DOT, HYPHEN})
 # Marks are negative, and no item may add 0 to a hash.
 _LIFT = 16
 
@@ -97,7 +98,7 @@ class PhraseRule:
 
     def widest_from(self, token: int) -> int:
         """`widest`, for the phrases that begin with this token."""
-        return self._openings[0][token] + 2 * bool(self.skipped)
+        return self._longest_from[token] + 2 * bool(self.skipped)
 
     def ends(self, rows: slice) -> Ids:
         """The first and the last token of some phrases."""
@@ -117,11 +118,11 @@ class PhraseRule:
     def kept_of(self, items: list[int]) -> list[int]:
         """The `kept` items of one text, but that a mark at its end may stay.
 
-        Most texts have no others to lose, and so need no arrays.
+        Arrays would take longer than all else, and most texts hold nothing that needs judging.
         """
-        if self.skipped or not _JOINING_MARKS.isdisjoint(items[:-1]):
+        if self.skipped or DOT in items[:-1]:
             return [*compress(items, self.kept(np.array(items, np.intp)).tolist())]
-        return items
+        return [item for item in items if item != HYPHEN] if HYPHEN in items else items
 
     def find(self, items: NDArray[Any]) -> tuple[Ints, Ints]:
         """Return each phrase among the kept `items`, nested ones too, and where it starts."""
@@ -142,27 +143,44 @@ class PhraseRule:
 
     def phrases_in(self, items: list[int]) -> list[int]:
         """The phrases that `find` gives, for so few kept `items` that arrays would not pay."""
-        (index, phrases), (firsts, seconds) = self._beginnings, self._openings
-        found, tokens = [], len(firsts)
-        for start, (first, second) in enumerate(pairwise(items)):
-            if 0 <= first < tokens and firsts[first] and 0 <= second < tokens and seconds[second]:
-                # `_extend`, in Python's integers.
-                running = (first + _LIFT) * MULTIPLIER
-                for place in range(start + 1, len(items)):
-                    running = (running + items[place] + _LIFT) * MULTIPLIER & 2**64 - 1
-                    if (entry := index.place(running)) is None:
+        (starts, labels, phrases), tokens = self._trie, len(self.abbreviations)
+        found, size = [], len(items)
+        for place, node in enumerate(items[:-1], 1):
+            if 0 <= node < tokens:
+                while place < size and (low := starts[node]) < (high := starts[node + 1]):
+                    node = bisect_left(labels, items[place], low, high)
+                    if node == high or labels[node] != items[place]:
                         break
-                    if entry < phrases:
-                        found.append(entry)
+                    if phrases[node] >= 0:
+                        found.append(phrases[node])
+                    place += 1
         return found
 
     @cached_property
-    def _openings(self) -> list[bytes]:
-        """By token id, the length of the longest phrase that it is first in, and second in."""
-        longest = np.zeros((2, len(self.abbreviations)), np.uint8)
-        for own, tokens in zip(longest, self.sequences.T, strict=False):
-            np.maximum.at(own, tokens, self.lengths.astype(np.uint8))
-        return [own.tobytes() for own in longest]
+    def _trie(self) -> list["array[int]"]:
+        """By node: where its children start, its last token, and its phrase or -1.
+
+        Node n begins with token n. Longer beginnings follow, ordered by parent and then by token.
+        """
+        nodes, rows = self.sequences[:, 0].astype(np.int64), np.arange(len(self.sequences))
+        levels = [np.arange(size := len(self.abbreviations))]
+        for tokens in self.sequences.T[1:]:
+            rows = rows[tokens[rows] != _PADDING]
+            level, children = np.unique(nodes[rows] << 32 | tokens[rows], return_inverse=True)
+            nodes[rows], size = size + children, size + len(level)
+            levels.append(level)
+        parents, labels = np.divmod(np.concatenate(levels), 1 << 32)
+        sizes = np.bincount(parents[len(levels[0]) :], minlength=size)
+        starts, phrases = np.append(len(levels[0]), sizes).cumsum(), np.full(size, -1)
+        phrases[nodes[::-1]] = np.arange(len(nodes))[::-1]
+        return [array("i", part.astype(np.intc).tobytes()) for part in (starts, labels, phrases)]
+
+    @cached_property
+    def _longest_from(self) -> bytes:
+        """By token id, the length of the longest phrase that begins with it."""
+        longest = np.zeros(len(self.abbreviations), np.uint8)
+        np.maximum.at(longest, self.sequences[:, 0], self.lengths.astype(np.uint8))
+        return longest.tobytes()
 
     @cached_property
     def _beginnings(self) -> tuple[HashIndex, int]:
