@@ -3,19 +3,21 @@
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from biglove.runtime.arrays import Doubles, Ints
+from biglove.runtime.arrays import Doubles, Floats, Ints
 from biglove.text.affixes import LONGEST_AFFIX, SHORTEST_AFTER_PREFIX, SHORTEST_STEM, Affix
 
 # A stem of more letters than this is no better evidence.
 LONGEST_JUDGED = 8
+# So few endings are quicker to try than the stored words with a stem are to find.
+_FEW_ENDINGS = 4
 
 
 def evidence(counts: Ints) -> Doubles:
@@ -23,13 +25,8 @@ def evidence(counts: Ints) -> Doubles:
     return np.asarray(np.sqrt(np.minimum(np.maximum(counts, 1), 300)))
 
 
-class Relative(NamedTuple):
-    """The stored word in `row`, plus `sign` times the offset of `rule`, predicts another word."""
-
-    row: int
-    chance: float
-    rule: int
-    sign: int
+# A stored word's row, the chance that it is kin, and the row of `Morphology.shifts` to add to it.
+Relative = tuple[int, float, int]
 
 
 @dataclass(frozen=True)
@@ -44,31 +41,45 @@ class Morphology:
     # The rows of words that differ in their endings, and whose contexts confirm that they are kin.
     forms: NDArray[np.int32]
 
+    @cached_property
+    def shifts(self) -> Floats:
+        """Nothing, and then each rule's offset and its opposite."""
+        both = np.stack([self.offsets, -self.offsets], axis=1).reshape(-1, self.offsets.shape[1])
+        return np.pad(both.astype(np.float32), ((1, 0), (0, 0)))
+
     def relatives(
         self, word: str, rows: Mapping[str, int], ordered: Sequence[str]
-    ) -> Iterator[Relative]:
-        """Yield the stored words that one rule leads to, with the chance that they are kin.
+    ) -> list[Relative]:
+        """Return the stored words that one rule leads to.
 
         `ordered` has the words of `rows`, sorted. Few begin with a long stem, and rules are many.
         """
-        endings, prefixes = self._rules
+        found: list[Relative] = []
+        (endings, prefixes), place = self._rules, bisect_left(ordered, word)
+        before = ordered[place - 1] if place else ""
+        after = ordered[place] if place < len(ordered) else ""
         for stem in range(max(SHORTEST_STEM, len(word) - LONGEST_AFFIX), len(word) + 1):
             if not (others := endings.get(word[stem:])):
                 continue
-            start = word[:stem]
-            first = bisect_left(ordered, start)
-            most = min(first + len(others), len(ordered))
-            stop = bisect_left(ordered, start + "\U0010ffff", first, most)
-            tried = others if stop == most else [kin[stem:] for kin in ordered[first:stop]]
-            found = [
-                (*others[e], rows[start + e]) for e in tried if e in others and start + e in rows
-            ]
-            for rule, sign, row in sorted(found):
-                yield Relative(row, self._chance(rule, stem), rule, sign)
+            if not (before.startswith(start := word[:stem]) or after.startswith(start)):
+                break
+            if (most := len(others)) > _FEW_ENDINGS:
+                first = bisect_left(ordered, start, max(place - most, 0), place)
+                stop = bisect_left(
+                    ordered, start + "\U0010ffff", place, min(place + most, len(ordered))
+                )
+                if stop - first < most:
+                    for kin in ordered[first:stop]:
+                        if shift := others.get(kin[stem:]):
+                            found.append(self._relative(rows[kin], shift, stem))
+                    continue
+            for ending in others:
+                if start + ending in rows:
+                    found.append(self._relative(rows[start + ending], others[ending], stem))
         for cut in range(1, min(LONGEST_AFFIX, len(word) - SHORTEST_AFTER_PREFIX) + 1):
-            if word[:cut] in prefixes and word[cut:] in rows:
-                rule = prefixes[word[:cut]]
-                yield Relative(rows[word[cut:]], self._chance(rule, len(word) - cut), rule, 1)
+            if (shift := prefixes.get(word[:cut])) and word[cut:] in rows:
+                found.append(self._relative(rows[word[cut:]], shift, len(word) - cut))
+        return found
 
     def to_saved(self) -> dict[str, Any]:
         rules = {"affixes": self.affixes, "rule_odds": self.rule_odds, "stem_odds": self.stem_odds}
@@ -81,18 +92,18 @@ class Morphology:
         affixes = [Affix(*affix) for affix in rules.pop("affixes")]
         return cls(affixes, **rules, offsets=offsets, forms=data.pop("forms"))
 
-    def _chance(self, rule: int, stem: int) -> float:
-        odds = self.rule_odds[rule] + self.stem_odds[min(stem, LONGEST_JUDGED)]
-        return 1 / (1 + math.exp(-odds))
+    def _relative(self, row: int, shift: int, stem: int) -> Relative:
+        odds = self.rule_odds[(shift - 1) // 2] + self.stem_odds[min(stem, LONGEST_JUDGED)]
+        return row, 1 / (1 + math.exp(-odds)), shift
 
     @cached_property
-    def _rules(self) -> tuple[dict[str, dict[str, tuple[int, int]]], dict[str, int]]:
-        """For each ending, the rule and sign that lead to each other; and each prefix's rule."""
-        endings: dict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
+    def _rules(self) -> tuple[dict[str, dict[str, int]], dict[str, int]]:
+        """For each ending, the shift that leads to it from each other; and each prefix's shift."""
+        endings: dict[str, dict[str, int]] = defaultdict(dict)
         prefixes = {}
         for rule, (is_prefix, old, new) in enumerate(self.affixes):
             if is_prefix:
-                prefixes[new] = rule
+                prefixes[new] = 2 * rule + 1
             else:
-                endings[new][old], endings[old][new] = (rule, 1), (rule, -1)
+                endings[new][old], endings[old][new] = 2 * rule + 1, 2 * rule + 2
         return dict(endings), prefixes

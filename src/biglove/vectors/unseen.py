@@ -6,11 +6,12 @@ The thresholds were set by hiding rare words, and comparing guesses with what th
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import pairwise
+from operator import itemgetter
 
 import numpy as np
 
-from biglove.runtime.arrays import Floats, Ints, lengths, unit
+from biglove.runtime.arrays import Doubles, Floats, Ints, length, lengths
 from biglove.text.affixes import is_spelled
 from biglove.vectors.morphology import Morphology, Relative, evidence
 from biglove.vectors.typos import Corrector
@@ -20,6 +21,7 @@ _LEAST_CHANCE, _COMPOUND_CHANCE, _SLIP_CHANCE = 0.35, 0.45, 0.5
 _SHORTEST_PART = 4
 # A short word is one edit from too many others, so only a swap or a doubled letter counts there.
 _SHORTEST_SLIP, _SHORTEST_ANY_SLIP = 5, 7
+_CHANCE = itemgetter(1)
 
 
 @dataclass(frozen=True)
@@ -35,36 +37,37 @@ class Guesser:
     def __call__(self, words: Sequence[str]) -> Floats:
         """A word whose spelling is no evidence gets zeros."""
         guesses = np.zeros((len(words), self.vectors.shape[1]), np.float32)
-        clues = [self._clues(word) if is_spelled(word) else [] for word in words]
-        long = [n for n, word in enumerate(words) if len(word) >= _SHORTEST_ANY_SLIP]
-        if long := [n for n in long if not any(c.chance > _SLIP_CHANCE for c in clues[n])]:
-            for number, row in zip(long, self._corrector([words[n] for n in long]), strict=True):
-                clues[number] += [Relative(row, _SLIP_CHANCE, 0, 0)] if row >= 0 else []
-        sound = [n for n, own in enumerate(clues) if any(c.chance >= _LEAST_CHANCE for c in own)]
-        if not sound:
-            return guesses
-        rows, chances, rules, signs = map(
-            np.array, zip(*(c for n in sound for c in clues[n]), strict=True)
-        )
-        starts = np.array([0, *accumulate(len(clues[n]) for n in sound[:-1])])
-        predicted = self.vectors.take(rows, 0)
-        weights, sizes = chances**2 * evidence(self.counts[rows]), lengths(predicted)
-        predicted /= sizes[:, None]
-        if len(self._offsets):
-            predicted += signs[:, None].astype(np.float32) * self._offsets.take(rules, 0)
-        size = np.add.reduceat(weights * sizes, starts) / np.add.reduceat(weights, starts)
-        guesses[sound] = unit(np.add.reduceat(weights[:, None] * predicted, starts)) * size[:, None]
+        doubtful = {}
+        for number, word in enumerate(words):
+            if not is_spelled(word):
+                continue
+            clues = self.morphology.relatives(word, self.rows, self._ordered)
+            if _best_chance(clues) <= _SLIP_CHANCE:
+                if slips := [*filter(self.rows.__contains__, _small_slips(word))]:
+                    clues.append((min(map(self.rows.__getitem__, slips)), _SLIP_CHANCE, 0))
+                clues += [(row, _COMPOUND_CHANCE, 0) for row in self._parts(word)]
+                if len(word) >= _SHORTEST_ANY_SLIP and word.isalpha():
+                    doubtful[number] = clues
+                    continue
+            self._predict(clues, guesses[number])
+        if doubtful:
+            meant = self._corrector([words[number] for number in doubtful]).tolist()
+            for (number, clues), row in zip(doubtful.items(), meant, strict=True):
+                self._predict(clues + [(row, _SLIP_CHANCE, 0)] * (row >= 0), guesses[number])
         return guesses
 
-    def _clues(self, word: str) -> list[Relative]:
-        clues = list(self.morphology.relatives(word, self.rows, self._ordered))
-        if not any(clue.chance > _SLIP_CHANCE for clue in clues):
-            slips = {
-                self.rows[meant] for meant in filter(self.rows.__contains__, _small_slips(word))
-            }
-            clues += [Relative(row, _SLIP_CHANCE, 0, 0) for row in sorted(slips)[:1]]
-            clues += [Relative(row, _COMPOUND_CHANCE, 0, 0) for row in self._parts(word)]
-        return clues
+    def _predict(self, clues: list[Relative], out: Floats) -> None:
+        """Weigh the clues' directions, and their lengths, by how much each of them says."""
+        if _best_chance(clues) < _LEAST_CHANCE:
+            return
+        rows, _, shifts = zip(*clues, strict=True)
+        kin = self.vectors.take(rows, 0)
+        says = [chance**2 * self._evidence.item(row) for row, chance, _ in clues]
+        weights, sizes = np.array(says, np.float32), lengths(kin)
+        total = (weights / sizes).dot(kin)
+        if any(shifts):
+            total += weights.dot(self.morphology.shifts.take(shifts, 0))
+        out[:] = total * (float(weights.dot(sizes)) / (sum(says) * length(total)))
 
     def _parts(self, word: str) -> Sequence[int]:
         """The most even split into two stored words. Long ones may have a letter between them."""
@@ -79,8 +82,8 @@ class Guesser:
         return rows if shortest >= _SHORTEST_PART else ()
 
     @cached_property
-    def _offsets(self) -> Floats:
-        return self.morphology.offsets.astype(np.float32)
+    def _evidence(self) -> Doubles:
+        return evidence(self.counts)
 
     @cached_property
     def _ordered(self) -> list[str]:
@@ -89,6 +92,10 @@ class Guesser:
     @cached_property
     def _corrector(self) -> Corrector:
         return Corrector(self.words)
+
+
+def _best_chance(clues: list[Relative]) -> float:
+    return max(map(_CHANCE, clues)) if clues else 0
 
 
 def _small_slips(word: str) -> list[str]:
