@@ -11,7 +11,9 @@ from biglove.runtime.batches import even_cuts
 from biglove.vectors.bags import Bags
 from biglove.vectors.model import Vectors
 
-_CHARACTERS_AT_ONCE, _PARTS_AT_ONCE, _VALUES_AT_ONCE = 4 << 20, 512, 1 << 19
+_CHARACTERS_AT_ONCE, _PARTS_AT_ONCE, _VALUES_AT_ONCE = 4 << 20, 512, 1 << 18
+# Texts that are padded to one shape differ in length by up to this factor.
+_GROWTH = 1.5
 # Numbers all have like vectors, though a different number makes a different statement.
 _NUMBER_WEIGHT, _NUMBER_LIKENESS = 2.0, 0.3
 # Phrases are there to be matched with. Their own matches would only repeat their words'.
@@ -68,10 +70,12 @@ def _nearest(
     """Texts of like lengths are padded to one shape, so that one product serves many."""
     partners, likeness = np.full(len(parts), -1), np.zeros(len(parts), np.float32)
 
+    kinds = families[parts]
+
     def match(own: Ints, other: Ints, cosines: Floats) -> None:
-        best, jobs = cosines.argmax(axis=2), np.arange(len(own))[:, None]
-        partners[own] = parts[other[jobs, best]]
-        likeness[own] = cosines[jobs, np.arange(own.shape[1]), best]
+        best = cosines.argmax(axis=2)
+        partners[own] = np.minimum(other[:, :1] + best, other[:, -1:])
+        likeness[own] = cosines.take(np.arange(0, cosines.size, other.shape[1]) + best.ravel()).reshape(own.shape)
 
     edges = texts.searchsorted(np.arange(size + 1))
     # A job matches a run of one text's parts against all of the other's.
@@ -83,13 +87,14 @@ def _nearest(
     starts = starts[is_needed[texts[starts]]]
     stops, others = np.minimum(starts + _PARTS_AT_ONCE, edges[texts[starts] + 1]), texts[starts] ^ 1
     spans = np.array([[starts, stops], [edges[others], edges[others + 1]]])
-    shapes = np.ceil(1.5 ** np.ceil(np.log(spans[:, 1] - spans[:, 0] + 1) / np.log(1.5))).astype(
-        int
-    )
-    for shape in np.unique(shapes, axis=1).T:
-        jobs = np.flatnonzero((shape == shapes.T).all(axis=1))
+    steps = np.ceil(np.log(spans[:, 1] - spans[:, 0] + 1) / np.log(_GROWTH)).astype(int)
+    codes = steps[0] << 32 | steps[1]
+    for code in sorted_set(codes):
+        jobs = np.flatnonzero(codes == code)
+        shape = (spans[:, 1, jobs] - spans[:, 0, jobs]).max(axis=1)
         step = _VALUES_AT_ONCE // (shape.sum() * max(units.shape[1], shape[0])) + 1
-        for some in np.split(jobs, range(step, len(jobs), step)):
+        for start in range(0, len(jobs), step):
+            some = jobs[start : start + step]
             # Padding repeats a text's last part, which changes no best match.
             own, other = (
                 np.minimum(first[some, None] + np.arange(width), stop[some, None] - 1)
@@ -97,11 +102,12 @@ def _nearest(
             )
             cosines = units.take(parts[own], 0) @ units.take(parts[other], 0).mT
             # A word matches itself even if it has no vector.
-            cosines[families[parts[own]][:, :, None] == families[parts[other]][:, None]] = np.inf
+            np.putmask(cosines, kinds[own][:, :, None] == kinds[other][:, None], np.inf)
             match(own, other, cosines)
             both = is_mutual[others[some]]
-            match(other[both], own[both], cosines[both].mT)
-    return partners, np.where(np.isinf(likeness), 1, _OTHER_WORD * likeness.clip(0) ** _POWER)
+            match(other[both], own[both], np.ascontiguousarray(cosines.mT[both]))
+    likeness = np.where(np.isinf(likeness), 1, _OTHER_WORD * likeness.clip(0) ** _POWER)
+    return np.where(partners < 0, -1, parts[partners]), likeness
 
 
 def _families(bags: Bags, vectors: Vectors) -> Ints:

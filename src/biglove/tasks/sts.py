@@ -1,8 +1,8 @@
 """Scoring pairs of sentences, and comparing the scores with people's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import compress
+from dataclasses import dataclass
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -69,18 +69,15 @@ def sts(
     for group in trains:
         if len(set(group.scores)) < 2:
             raise BigloveError(f"{group.name}: training needs pairs with different scores")
-    examples = [_features(models, group, method, True) for group in trains]
-    sets = []
     for group in tests:
-        if empty := [
-            n
-            for n, p in enumerate(zip(group.firsts, group.seconds, strict=True), 1)
-            if not all(map(str.strip, p))
-        ]:
-            log.warning(
-                f"{group.name}: {len(empty):,} pairs have an empty text, first pair {empty[0]}"
-            )
-        features = _features(models, group, method, bool(trains))
+        _note_empty_texts(group)
+    # Files share many of their words, so they are read together.
+    groups, sets = [*trains, *tests], []
+    firsts = [*chain.from_iterable(group.firsts for group in groups)]
+    seconds = [*chain.from_iterable(group.seconds for group in groups)]
+    ends = np.cumsum([len(group.firsts) for group in groups])
+    examples = np.split(_features(models, firsts, seconds, method, bool(trains)), ends[:-1])
+    for group, features in zip(tests, examples[len(trains) :], strict=False):
         scores = features[:, 0]
         if trains:
             # A set that has training pairs of its own learns from those alone.
@@ -102,6 +99,12 @@ def _read(data: Any, split: Any, reading: Reading, output: Name | None = None) -
     return read_pairs(read_files(data, output), split, reading, keep_cells=output is not None)
 
 
+def _note_empty_texts(pairs: TextPairs) -> None:
+    sides = enumerate(zip(pairs.firsts, pairs.seconds, strict=True), 1)
+    if empty := [n for n, (first, second) in sides if not (first.strip() and second.strip())]:
+        log.warning(f"{pairs.name}: {len(empty):,} pairs have an empty text, first pair {empty[0]}")
+
+
 def _rated(pairs: TextPairs) -> TextPairs:
     """An empty row has nothing to learn from."""
     rated = ~np.isnan(pairs.scores)
@@ -114,30 +117,28 @@ def _rated(pairs: TextPairs) -> TextPairs:
 
 
 def _features(
-    models: Sequence[Vectors], pairs: TextPairs, method: StsMethod, learning: bool
+    models: Sequence[Vectors],
+    firsts: list[str],
+    seconds: list[str],
+    method: StsMethod,
+    learning: bool,
 ) -> Doubles:
     """A column for each feature. The first is the score, if there is no training."""
-    if method == "paper":
-        pairs = replace(
-            pairs, firsts=paper_filtered(pairs.firsts), seconds=paper_filtered(pairs.seconds)
-        )
+    if not firsts:
+        return np.empty((0, 1))
     if method == "alignment" and not learning:
-        return np.concatenate([f.scores for f in align(models[0], pairs.firsts, pairs.seconds)])[
-            :, None
-        ]
-    lengths = np.array(
-        [[len(text.split()) for text in side] for side in (pairs.firsts, pairs.seconds)]
-    )
+        return np.concatenate([f.scores for f in align(models[0], firsts, seconds)])[:, None]
+    sides = [*map(paper_filtered, (firsts, seconds))] if method == "paper" else [firsts, seconds]
+    lengths = np.array([[len(text.split()) for text in side] for side in sides])
 
     def cosines(weighting: Weighting) -> list[Any]:
-        sides = pairs.firsts, pairs.seconds
         return [np.vecdot(*(unit(m.embed(side, weighting)) for side in sides)) for m in models]
 
     if method != "alignment":
         extra: Any = lengths if method == "paper" else []
         return np.column_stack([*cosines("frequency" if method == "cosine" else "mean"), *extra])
     aligned = []
-    for found in align(models[0], pairs.firsts, pairs.seconds):
+    for found in align(models[0], firsts, seconds):
         same, total = (found.by_text(found.weights * v) for v in (found.likeness == 1, 1))
         aligned.append(np.column_stack([found.scores, np.sort(same / (total + 1e-9))]))
     return np.column_stack(
