@@ -130,3 +130,20 @@ def test_fine_tuning_learns_the_forms_of_new_words(language):
     tuned = biglove.train(texts, init=language, no_bigrams=True)
     assert tuned.source("vexolami") == "spelled"
     assert tuned.similarity("vexolami", "vexolis") > 0.5
+
+
+def test_relatives_are_all_the_words_that_a_rule_leads_to(language):
+    morphology, rows = language.learned.morphology, language.lookup.ids
+    for word in [*language.words[::7], *(f"{word}s" for word in language.words[::11]), "zzzz"]:
+        expected = []
+        for rule, (is_prefix, old, new) in enumerate(morphology.affixes):
+            if is_prefix:
+                kin = word.removeprefix(new)
+                expected += [(rows[kin], 2 * rule + 1)] if kin != word and kin in rows else []
+                continue
+            for shift, (own, other) in enumerate([(new, old), (old, new)], 2 * rule + 1):
+                stem = word.removesuffix(own)
+                if word.endswith(own) and len(stem) >= 3 and stem + other in rows:
+                    expected.append((rows[stem + other], shift))
+        found = morphology.relatives(word, rows, sorted(language.words))
+        assert sorted((row, shift) for row, _, shift in found) == sorted(expected)

@@ -11,9 +11,9 @@ from operator import itemgetter
 
 import numpy as np
 
-from biglove.runtime.arrays import Doubles, Floats, Ints, length, lengths
+from biglove.runtime.arrays import Floats, Ints, length, lengths
 from biglove.text.affixes import is_spelled
-from biglove.vectors.morphology import Morphology, Relative, evidence
+from biglove.vectors.morphology import ENOUGH_USES, Morphology, Relative, evidence
 from biglove.vectors.typos import Corrector
 
 # The best clue must be right this often. The others are how often a compound or a slip is.
@@ -22,6 +22,7 @@ _SHORTEST_PART = 4
 # A short word is one edit from too many others, so only a swap or a doubled letter counts there.
 _SHORTEST_SLIP, _SHORTEST_ANY_SLIP = 5, 7
 _CHANCE = itemgetter(1)
+_EVIDENCE = evidence(np.arange(ENOUGH_USES + 1)).tolist()
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ class Guesser:
         if _best_chance(clues) < _LEAST_CHANCE:
             return
         rows, _, shifts = zip(*clues, strict=True)
-        kin = self.vectors.take(rows, 0)
-        says = [chance**2 * self._evidence.item(row) for row, chance, _ in clues]
+        kin, uses = self.vectors.take(rows, 0), self.counts.item
+        says = [chance**2 * _EVIDENCE[min(int(uses(row)), ENOUGH_USES)] for row, chance, _ in clues]
         weights, sizes = np.array(says, np.float32), lengths(kin)
         total = (weights / sizes).dot(kin)
         if any(shifts):
@@ -80,10 +81,6 @@ class Guesser:
         ]
         shortest, *rows = max(splits, default=(0,))
         return rows if shortest >= _SHORTEST_PART else ()
-
-    @cached_property
-    def _evidence(self) -> Doubles:
-        return evidence(self.counts)
 
     @cached_property
     def _ordered(self) -> list[str]:
