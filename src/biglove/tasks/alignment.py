@@ -53,7 +53,7 @@ def align(vectors: Vectors, firsts: Sequence[str], seconds: Sequence[str]) -> It
 
 
 def _align(bags: Bags, vectors: Vectors) -> Alignment:
-    is_number = np.array([key[:1].isdigit() for key in bags.keys], np.bool_)
+    is_number = np.char.isdigit(np.array(bags.keys, "U1"))
     # A part's weight is its surprise, so words as common as "the" count for almost nothing.
     weights = np.maximum(-np.log(bags.shares + 1e-5) - 3.5, 0.05)
     weights *= np.where(is_number, _NUMBER_WEIGHT, 1) * np.where(bags.is_phrase, _PHRASE_WEIGHT, 1)
@@ -70,12 +70,14 @@ def _nearest(
     """Texts of like lengths are padded to one shape, so that one product serves many."""
     partners, likeness = np.full(len(parts), -1), np.zeros(len(parts), np.float32)
 
-    kinds = families[parts]
+    kinds = families.astype(np.int32)[parts]
 
     def match(own: Ints, other: Ints, cosines: Floats) -> None:
         best = cosines.argmax(axis=2)
         partners[own] = np.minimum(other[:, :1] + best, other[:, -1:])
-        likeness[own] = cosines.take(np.arange(0, cosines.size, other.shape[1]) + best.ravel()).reshape(own.shape)
+        likeness[own] = cosines.take(
+            np.arange(0, cosines.size, other.shape[1]) + best.ravel()
+        ).reshape(own.shape)
 
     edges = texts.searchsorted(np.arange(size + 1))
     # A job matches a run of one text's parts against all of the other's.

@@ -146,9 +146,9 @@ class Search:
         return {word, *(self.lookup.words[row] for row in kin)}
 
     @cached_property
-    def heads(self) -> Rows:
+    def heads(self) -> NDArray[np.int32]:
         """For each row, that of its most frequent form."""
-        heads = np.arange(len(self.vectors))
+        heads = np.arange(len(self.vectors), dtype=np.int32)
         np.minimum.at(heads, np.maximum(*self.forms.T), np.minimum(*self.forms.T))
         return heads
 
