@@ -43,7 +43,7 @@ def test_a_pass_matches_numpy():
 
 def test_naive_bayes_matches_scikit_learn():
     rows, classes = examples(80, 30, 5)
-    above, floors = blend._Examples(rows, classes, 20).bayes(np.arange(2, 5), 0.25)
+    above, floors = blend._Examples(rows, classes, rows[:, :20]).bayes(np.arange(2, 5), 0.25)
     twin = MultinomialNB(alpha=0.25).fit(rows[:, :20], classes)
     np.testing.assert_allclose(above.toarray() + floors[:, None], twin.feature_log_prob_[2:], 1e-5)
 

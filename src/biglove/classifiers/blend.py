@@ -30,12 +30,12 @@ _ALL_WEIGHTS, _LARGEST_WEIGHTS, _SMALL = 8, 2, 1 << 20
 
 
 class _Examples:
-    """Naive Bayes sees only the first `terms` columns."""
+    """Naive Bayes sees only `terms`, which are the first columns of `rows`."""
 
-    def __init__(self, rows: sparse.csr_array, classes: Classes, terms: int) -> None:
+    def __init__(self, rows: sparse.csr_array, classes: Classes, terms: sparse.csr_array) -> None:
         self.rows, self.classes, self.count = rows, classes, int(classes.max()) + 1
         members = np.ones(len(classes), np.float32), (classes, np.arange(len(classes)))
-        self._term_counts = sparse.csr_array(members) @ rows[:, :terms]
+        self._term_counts = sparse.csr_array(members) @ terms
 
     def by_group(self, work: Callable[[Classes], Result], size: int) -> Iterator[Result]:
         with Machine().pool as pool:
@@ -63,8 +63,9 @@ class _Examples:
 
 def blend(rows: Any, classes: Classes, terms: int, seed: int) -> dict[str, NDArray[Any]]:
     rows = sparse.csr_array(rows, dtype=np.float32)
-    cost, smoothing, share = _choose(rows, classes, terms, seed)
-    examples, size = _Examples(rows, classes, terms), max(rows.nnz, _SMALL)
+    counted = rows[:, :terms]
+    cost, smoothing, share = _choose(rows, classes, counted, seed)
+    examples, size = _Examples(rows, classes, counted), max(rows.nnz, _SMALL)
     is_whole = rows.shape[1] * examples.count <= _ALL_WEIGHTS * size
     kept = _LARGEST_WEIGHTS * size // examples.count
 
@@ -99,7 +100,7 @@ def _largest(weights: Floats, count: int) -> sparse.csr_array:
 
 
 def _choose(
-    rows: sparse.csr_array, classes: Classes, terms: int, seed: int
+    rows: sparse.csr_array, classes: Classes, terms: sparse.csr_array, seed: int
 ) -> tuple[float, float, float]:
     size = min(_MOST_IN_A_TRIAL, len(classes) * _MOST_VALUES_IN_A_TRIAL // max(rows.size, 1))
     order = np.random.default_rng(seed).permutation(len(classes))[:size]
@@ -108,8 +109,8 @@ def _choose(
     judged = judged[np.isin(classes[judged], known)]
     if len(order) < _FEWEST_FOR_A_TRIAL or len(known) < 2 or not len(judged):
         return _COSTS[0], _SMOOTHINGS[0], _SHARES[0]
-    examples, questions = _Examples(rows[taught], lessons, terms), rows[judged]
-    answers, asked_terms = known.searchsorted(classes[judged]), questions[:, :terms]
+    examples, questions = _Examples(rows[taught], lessons, terms[taught]), rows[judged]
+    answers, asked_terms = known.searchsorted(classes[judged]), terms[judged]
 
     def score(group: Classes) -> Floats:
         weights, biases = examples.svms(group, _COSTS, seed)

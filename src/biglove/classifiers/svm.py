@@ -4,6 +4,8 @@ Each tells one class from the rest, as in LIBLINEAR. But their weights lie side 
 pass over the texts, and one cache line for each feature, serves them all.
 """
 
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,8 @@ from biglove.runtime.arrays import Floats, Ints
 from biglove.runtime.compiled import instruction, kernel
 
 AT_ONCE = 16
+# With a sum for each of so many cells in turn, no addition waits for the one before.
+_UNROLLED = 4
 # Stop once a pass moves the dual variables by less than this share of their sum.
 _TOLERANCE, _MOST_PASSES = 0.1, 100
 
@@ -76,16 +80,18 @@ def _score(typing: Any, cells: Any, weights: Any, lanes: Any) -> Any:
     """Set `lanes` to a row's product with each machine's weights, and then with itself."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        scores, square = Sum(builder, AT_ONCE), Sum(builder, 1)
+        scores, squares = ([Sum(builder, n) for _ in range(_UNROLLED)] for n in (AT_ONCE, 1))
 
-        def visit(value: Lanes, feature: Any) -> None:
-            scores.add(value.pick([0] * AT_ONCE) * Lanes.load(builder, feature, AT_ONCE))
-            square.add(value * value)
+        def visit(value: Lanes, feature: Any, turn: int) -> None:
+            scores[turn].add(value.pick([0] * AT_ONCE) * Lanes.load(builder, feature, AT_ONCE))
+            squares[turn].add(value * value)
 
         _for_cells(context, builder, signature, values, visit)
         out = context.make_array(lanes)(context, builder, values[2]).data
-        scores.value.store(out)
-        square.value.store(builder.gep(out, [cgutils.intp_t(AT_ONCE)]))
+        for sums, place in ((scores, 0), (squares, AT_ONCE)):
+            reduce(add, (own.value for own in sums)).store(
+                builder.gep(out, [cgutils.intp_t(place)])
+            )
 
     return types.void(cells, weights, lanes), emit
 
@@ -98,7 +104,7 @@ def _add(typing: Any, cells: Any, weights: Any, lanes: Any) -> Any:
         given = context.make_array(lanes)(context, builder, values[2]).data
         steps = Lanes.load(builder, given, AT_ONCE)
 
-        def visit(value: Lanes, feature: Any) -> None:
+        def visit(value: Lanes, feature: Any, turn: int) -> None:
             old = Lanes.load(builder, feature, AT_ONCE)
             (old + value.pick([0] * AT_ONCE) * steps).store(feature)
 
@@ -108,14 +114,19 @@ def _add(typing: Any, cells: Any, weights: Any, lanes: Any) -> Any:
 
 
 def _for_cells(context: Any, builder: Any, signature: Any, values: Any, visit: Any) -> None:
-    """Emit a loop that visits each value of a row, with the address of its feature's weights."""
+    """Emit a loop that visits each value of a row, with its feature's weights and its turn."""
     *arrays, start, stop = cgutils.unpack_tuple(builder, values[0])
     kinds = *signature.args[0][:2], signature.args[1]
     columns, numbers, weights = (
         context.make_array(kind)(context, builder, array).data
         for kind, array in zip(kinds, [*arrays, values[1]], strict=True)
     )
-    with cgutils.for_range_slice(builder, start, stop, cgutils.intp_t(1)) as (cell, _):
-        column = builder.sext(builder.load(builder.gep(columns, [cell])), cgutils.intp_t)
-        feature = builder.gep(weights, [builder.mul(column, cgutils.intp_t(AT_ONCE))])
-        visit(Lanes.load(builder, builder.gep(numbers, [cell]), 1), feature)
+    whole = cgutils.intp_t
+    rest = builder.sub(stop, builder.srem(builder.sub(stop, start), whole(_UNROLLED)))
+    for first, last, step in ((start, rest, _UNROLLED), (rest, stop, 1)):
+        with cgutils.for_range_slice(builder, first, last, whole(step)) as (at, _):
+            for turn in range(step):
+                cell = builder.add(at, whole(turn))
+                column = builder.sext(builder.load(builder.gep(columns, [cell])), whole)
+                feature = builder.gep(weights, [builder.mul(column, whole(AT_ONCE))])
+                visit(Lanes.load(builder, builder.gep(numbers, [cell]), 1), feature, turn)
