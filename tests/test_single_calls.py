@@ -16,11 +16,14 @@ import biglove
 from biglove import Vectors
 from biglove.runtime.arrays import unit, weighted_sums
 from biglove.text.phrases import PhraseRule, padded
+from biglove.text.tokenizer import Tokenizer
 from biglove.vectors import memo, table
 from biglove.vectors.learned import Learned
+from biglove.vectors.lookup import Lookup
 
 SAVED = Path(__file__).parent / "saved"
 WORDS = "guinea pig Guinea bird of prey the St bernard cat horses hrose zzqx 42 é".split()  # noqa: SIM905
+SPECIAL = ["cat", "Cat", "s", "C", "l", "net", "www", "ph", "mailto", "word", ""]
 GAPS = [" ", " ", " ", "  ", "-", "_", ". ", ".", ", ", "\n", "'s "]
 TEXTS = st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from(GAPS)).map("".join), max_size=12)
 
@@ -61,6 +64,21 @@ def test_the_phrase_rule_finds_the_same_without_arrays(phrases, items, skipped):
     rule = PhraseRule(padded(phrases), np.array([True, False, False, False]), (), skipped)
     kept = np.array(items, np.intp)[rule.kept(np.array(items, np.intp))]
     assert sorted(rule.phrases_in(rule.kept_of(items))) == sorted(rule.find(kept)[0])
+
+
+@given(
+    st.text("([\"'.#", max_size=2),
+    st.lists(st.sampled_from(SPECIAL), min_size=1, max_size=3).map("-".join),
+    st.text(".,;:!?)\"]'+", max_size=3),
+    st.sampled_from(["terms", "words", "whitespace"]),
+    st.booleans(),
+)
+def test_a_word_among_signs_is_read_as_the_tokenizer_reads_it(before, word, after, name, keep_case):
+    tokenizer, piece = Tokenizer(name, keep_case), before + word + after
+    lookup, unknown = Lookup(["cat", "Dog", "word"], [], tokenizer), {}
+    items = lookup._items(unknown, piece)
+    names = {**dict(enumerate(lookup.words)), **{3 + n: word for word, n in unknown.items()}}
+    assert [names.get(item, item) for item in items] == tokenizer.scan(piece)
 
 
 def test_a_long_text_alone(phrased, prose):

@@ -1,7 +1,6 @@
 """Texts as bags of vectors."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +30,8 @@ def key_weights(weighting: Weighting, shares: Doubles, is_phrase: Flags) -> Doub
     return np.where(is_phrase, PHRASE_WEIGHT, 1) * weights
 
 
-class Bag(NamedTuple):
+@dataclass(slots=True)
+class Bag:
     """One text, which `Bags` would spend most of its time setting up for.
 
     Its methods take the model's vectors, and `key_weights` for each and then for an unknown word.
@@ -64,10 +64,12 @@ class Bag(NamedTuple):
     def whitened(self, vectors: Floats, weights: Floats, space: TextSpace) -> Floats:
         total = self._sum(vectors, weights)
         if self.unknown and self.has_vector:
-            own = space.unseen * signatures(self.unknown, len(total))
-            for row, word in zip(own, self.unknown, strict=True):
-                guess = self.guesses[word]
-                total += weights[-1] * (row if guess is None else row + guess)
+            signs = signatures(self.unknown, len(total))
+            own = np.array([space.unseen] * len(signs), np.float32).dot(signs)
+            for word in self.unknown:
+                if (guess := self.guesses[word]) is not None:
+                    own += guess
+            total += weights[-1] * own
         mapped: Floats = total.dot(space.mapping)
         return mapped / length(mapped)
 

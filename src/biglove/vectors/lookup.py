@@ -1,9 +1,9 @@
 """Finding the keys that texts hold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import count, dropwhile, filterfalse, islice, pairwise
+from itertools import chain, count, dropwhile, filterfalse, islice, pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,8 @@ Ids = NDArray[np.intp]
 
 # A query this short does not wait for the keys to be measured.
 _FEW_PIECES = 4
+# Our tokenizers read these, and a hyphen between letters, the same beside any plain word.
+_OPENING, _CLOSING = '("[', '.,;:!?)"]'
 
 
 class Parts(NamedTuple):
@@ -48,12 +50,21 @@ class Lookup:
     _reaches: dict[str, int] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
+    def size(self) -> int:
+        return len(self.words) + len(self.phrases)
+
+    @cached_property
     def keys(self) -> list[str]:
+        """Queries do without this, since the garbage collector reads every list of keys."""
         return self.words + self.phrases
 
     @cached_property
     def ids(self) -> dict[str, int]:
-        return dict(zip(self.keys, count()))
+        return dict(zip(chain(self.words, self.phrases), count()))
+
+    def keys_at(self, rows: Iterable[int]) -> list[str]:
+        words, phrases, cut = self.words, self.phrases, len(self.words)
+        return [words[row] if row < cut else phrases[row - cut] for row in rows]
 
     def find(self, text: str) -> int | None:
         """Return the id of the one stored key that the whole of `text` names."""
@@ -87,7 +98,7 @@ class Lookup:
 
     def _joined(self, cuts: list[list[str]]) -> int | None:
         """Token lists can bring a phrase ready-made, and other tools join one with underscores."""
-        stop = len(self.words if self._own_rule else self.keys)
+        stop = len(self.words) if self._own_rule else self.size
         forms = {joint.join(parts): None for parts in cuts for joint in " _"}
         for form in [*forms, *map(str.lower if self.is_foreign else self._cased, forms)]:
             if (found := self.ids.get(form, stop)) < stop:
@@ -107,6 +118,8 @@ class Lookup:
         ids = [*dropwhile(lambda item: item < 0, rule.kept_of(ids))]
         while ids and ids[-1] < 0:
             ids.pop()
+        if not ids or len(ids) > rule.widest_from(ids[0]):
+            return None
         for phrase in rule.phrases_in(ids):
             # In format 1 a bigram is named by its key or by its two words, whatever a text may do.
             is_named = len(tokens) == len(ids) or " ".join(tokens) == self.phrases[phrase]
@@ -117,7 +130,7 @@ class Lookup:
     def read(self, texts: Sequence[str], whole_keys: bool = False, phrases: bool = True) -> Parts:
         """Return each text's words and then its phrases or, with `whole_keys`, the key it names."""
         unknown: dict[str, int] = {}
-        pieces = (self._pieces(text, whole_keys) for text in texts)
+        pieces = map(self._pieces, texts, repeat(whole_keys))
         owners, items = read_pieces(pieces, partial(self._items, unknown))
         is_token = items < self._tokens
         is_key = ~is_token | (items.view(np.uintp) < len(self.words))
@@ -137,24 +150,24 @@ class Lookup:
         """`read` for one text, without arrays: each use of a stored key, and of an unknown word."""
         items: list[int] = []
         unknown: dict[str, int] = {}
-        remembered, holds_others = self._readings.get, False
-        tokens, words, size = self._tokens, len(self.words), len(self.keys)
+        others: list[int] = []
+        remembered = self._readings.get
         for piece in self._pieces(text, whole_keys):
             if (own := remembered(piece)) is None:
                 own = self._items(unknown, piece)
                 # An unknown word's number holds for this text alone.
-                if own and max(own) >= tokens:
-                    holds_others = True
+                if own and max(own) >= (tokens := self._tokens):
+                    others += [item - tokens for item in own if item >= tokens]
                 else:
                     remember(self._readings, piece, tuple(own))
             items += own
+        words, (rule, rows) = len(self.words), self.text_rule
         ids = [item for item in items if 0 <= item < words]
-        rule, rows = self.text_rule
-        if rule:
-            ids += map(rows.item, rule.phrases_in(rule.kept_of(items)))
-        if not holds_others:
+        if rule and (phrases := rule.phrases_in(rule.kept_of(items))):
+            ids += map(rows.item, phrases)
+        if not others:
             return ids, []
-        others, names = [item - tokens for item in items if item >= tokens], [*unknown]
+        size, names = self.size, [*unknown]
         return ids + [n for n in others if n < size], [names[n - size] for n in others if n >= size]
 
     def _pieces(self, text: str, whole_keys: bool) -> Sequence[str]:
@@ -194,18 +207,30 @@ class Lookup:
             return (found,)
         if piece[:1] == " ":
             return (self._tokens + int(piece),)
-        parts = self._scan(piece) if self.words else [piece]
-        if len(parts) == 1 and isinstance(parts[0], str):
-            return (self._item(unknown, parts[0]),)
-        return [self._item(unknown, part) if isinstance(part, str) else part for part in parts]
+        if not self.words:
+            return (self._item(unknown, piece),)
+        if piece.isascii() and self._cuts_at_signs:
+            if piece.isalpha():
+                return (self._item(unknown, self._fold(piece)),)
+            inside = piece.lstrip(_OPENING).rstrip(_CLOSING)
+            if inside.replace("-", "").isalpha() and all(words := self._fold(inside).split("-")):
+                # Most other pieces are words in a frame, which the tokenizer need see only once.
+                frame = piece.replace(inside, "word" + "-word" * (len(words) - 1))
+                items = []
+                for part in self._scans.get(frame) or self._scan(frame):
+                    items.append(
+                        self._item(unknown, words.pop(0)) if isinstance(part, str) else part
+                    )
+                return items
+        return [self._item(unknown, p) if isinstance(p, str) else p for p in self._scan(piece)]
 
     def _item(self, unknown: dict[str, int], token: str) -> int:
         if (found := self._token_id(token)) is not None:
             return found
-        if self.word_filter.drops(token):
+        if self._is_filtered and self.word_filter.drops(token):
             return PUNCTUATION
         if (found := self.ids.get(token)) is None:
-            found = unknown.setdefault(token, len(self.keys) + len(unknown))
+            found = unknown.setdefault(token, self.size + len(unknown))
         return self._tokens + found
 
     def scan(self, piece: str) -> Sequence[Item]:
@@ -214,11 +239,12 @@ class Lookup:
 
     def tokens_of(self, row: int) -> list[str]:
         """Return the tokens of a stored key, connectors included."""
-        if row < len(self.words):
-            return split_key(self.keys[row]) if self.is_foreign else [self.keys[row]]
+        if row < (cut := len(self.words)):
+            return split_key(self.words[row]) if self.is_foreign else [self.words[row]]
         if not self.rule or self.rule.skipped:
-            return split_key(self.keys[row]) if self.is_foreign else self.keys[row].split(" ")
-        cut, sequence = len(self.words), self.rule.sequences[row - len(self.words)].tolist()
+            key = self.phrases[row - cut]
+            return split_key(key) if self.is_foreign else key.split(" ")
+        sequence = self.rule.sequences[row - cut].tolist()
         return [self.words[n] if n < cut else self.rule.others[n - cut] for n in sequence if n >= 0]
 
     def suggestions(self, part: str) -> list[str]:
@@ -241,19 +267,19 @@ class Lookup:
         )
 
     def _whole_word(self, piece: str) -> int | None:
-        found = self.ids.get(piece)
-        if found is None or found >= len(self.words):
-            return None
         # Some terms are tokens only beside others, as "all'" is in "all'alba".
-        return found if piece.isalnum() or self.tokenizer.name != "terms" else None
+        if not piece.isalnum() and self.tokenizer.name == "terms":
+            return None
+        found = self.ids.get(piece)
+        return None if found is None or found >= len(self.words) else found
 
     def _scan(self, piece: str) -> Sequence[Item]:
         if (items := self._scans.get(piece)) is not None:
             return items
         if self.is_foreign:
             items = as_written(piece, self.ids)
-        elif piece.isascii() and piece.isalpha() and not self.tokenizer.pattern:
-            return (self._cased(self.tokenizer.cased(piece)),)  # Quicker than remembering it.
+        elif piece.isalpha() and piece.isascii() and self._cuts_at_signs:
+            return (self._fold(piece),)  # Quicker than remembering it.
         else:
             items = [
                 self._cased(i) if isinstance(i, str) else i for i in self.tokenizer.scan(piece)
@@ -267,6 +293,17 @@ class Lookup:
     @cached_property
     def _is_filtered(self) -> bool:
         return bool(self.word_filter)
+
+    @cached_property
+    def _cuts_at_signs(self) -> bool:
+        return not (
+            self.is_foreign or self.tokenizer.pattern or self.tokenizer.name == "whitespace"
+        )
+
+    @cached_property
+    def _fold(self) -> Callable[[str], str]:
+        """How a word of ASCII letters is written as a token."""
+        return str if self._cased(self.tokenizer.cased("A")) == "A" else str.lower
 
     @cached_property
     def _own_rule(self) -> PhraseRule | None:
@@ -293,7 +330,7 @@ class Lookup:
     def text_rule(self) -> tuple[PhraseRule | None, Ids]:
         """The rule for texts, and the id of each of its phrases."""
         if not (self.is_foreign and self.words):
-            return self.rule, np.arange(len(self.words), len(self.keys))
+            return self.rule, np.arange(len(self.words), self.size)
         joined = {}
         for row, key in enumerate(self.keys):
             if ("_" in key or " " in key) and 1 < len(parts := split_key(key)) <= LONGEST_PHRASE:

@@ -161,7 +161,8 @@ class Vectors(Store):
 
     def _search(self, targets: list[Target], topn: int, scope: Scope) -> list[Matches]:
         found = self.search.nearest(targets, checked_count(topn), scope)
-        return [[(self.keys[row], score) for row, score in nearest] for nearest in found]
+        keys_at = self.lookup.keys_at
+        return [[*zip(keys_at(near), near.values(), strict=True)] for near in map(dict, found)]
 
     def _target(self, positive: Queries, negative: Queries) -> Target:
         terms, asked = [], []

@@ -58,7 +58,6 @@ class Store:
         self.settings, self.training = dict(settings or {}), dict(training or {})
         self._format_version = FORMAT_VERSION
         self.learned = learned = learned or Learned()
-        self.bigrams = self.phrases[: learned.bigrams]
         setting = self.settings.get
         self.lookup = Lookup(
             self.words,
@@ -68,26 +67,33 @@ class Store:
             learned.rule,
             is_foreign=setting("foreign_keys", "tokenizer" not in self.settings),
         )
-        self.keys = self.lookup.keys
-        self.counts = np.zeros(len(self.keys), np.int64) if counts is None else counts
-        if self.vectors.ndim != 2 or not len(self.keys) == len(self.vectors) == len(self.counts):
-            raise ValueError(f"{len(self.keys):,} keys do not fit vectors of {self.vectors.shape}")
-        if len(self.lookup.ids) < len(self.keys):
+        size = self.lookup.size
+        self.counts = np.zeros(size, np.int64) if counts is None else counts
+        if self.vectors.ndim != 2 or not size == len(self.vectors) == len(self.counts):
+            raise ValueError(f"{size:,} keys do not fit vectors of {self.vectors.shape}")
+        if len(self.lookup.ids) < size:
             raise ValueError("a key is listed twice")
         learned.check(len(self.words), len(self.phrases), self.dim)
         listed = None if learned.termhood is None else learned.termhood > 0
-        self.search = Search(
-            self.vectors, self.counts, self.lookup, len(self.bigrams), listed, learned.forms
-        )
+        bigrams = len(range(len(self.phrases))[: learned.bigrams])
+        self.search = Search(self.vectors, self.counts, self.lookup, bigrams, listed, learned.forms)
         self._weights: dict[Weighting, Floats] = {}
         self._guesses: dict[str, Floats | None] = {}
+
+    @property
+    def keys(self) -> list[str]:
+        return self.lookup.keys
+
+    @cached_property
+    def bigrams(self) -> list[str]:
+        return self.phrases[: self.search.bigrams]
 
     @property
     def dim(self) -> int:
         return int(self.vectors.shape[1])
 
     def __len__(self) -> int:
-        return len(self.keys)
+        return self.lookup.size
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.keys)
@@ -166,12 +172,14 @@ class Store:
         return self.bags(texts, whole_keys=True).means(weighting)
 
     def _embed_one(self, text: str, weighting: Weighting) -> Floats:
-        if weighting == "whitened" and (pieces := self.learned.pieces):
+        if weighting != "whitened":
+            bag = self._bag(*self.lookup.read_one(text, whole_keys=True))
+            return bag.mean(self.vectors, self._key_weights(weighting))
+        if pieces := self.learned.pieces:
             return np.asarray(pieces.embed([text])[0])
-        weights = self._key_weights(weighting)
-        if weighting == "whitened" and (space := self.learned.text_space):
-            return self._bag(*self.lookup.read_one(text)).whitened(self.vectors, weights, space)
-        return self._bag(*self.lookup.read_one(text, whole_keys=True)).mean(self.vectors, weights)
+        (rows, unknown), space = self.lookup.read_one(text), self.learned.text_space
+        assert space
+        return self._bag(rows, unknown).whitened(self.vectors, self._key_weights(weighting), space)
 
     def ids(self, texts: Iterable[str], length: int | None = None) -> Indexed:
         """Return a padded row of word ids for each text, and the table that they index.
@@ -186,26 +194,34 @@ class Store:
     def _indexer(self) -> Indexer:
         return Indexer(self.lookup, self.vectors)
 
-    def stream_bags(self, texts: Iterable[str]) -> Iterator[Bags]:
-        """Read `texts` a batch at a time, so that memory does not grow with their number."""
+    def stream_bags(
+        self, texts: Iterable[str], whole_keys: bool = False, negligible: float = 0
+    ) -> Iterator[Bags]:
+        """`bags` for a batch at a time, so that memory does not grow with the number of texts."""
         batches = batched(checked_texts(texts), _CHARACTERS_AT_ONCE)
-        return (self.bags(batch, whole_keys=True) for batch in batches)
+        return (self.bags(batch, whole_keys, negligible) for batch in batches)
 
-    def bags(self, texts: Sequence[str], whole_keys: bool = False) -> Bags:
-        """Return the words and stored phrases of `texts`, with their vectors."""
-        owners, ids, unknown = self.lookup.read(texts, whole_keys)
-        ids, parts = arrays.distinct(ids)
+    def bags(self, texts: Sequence[str], whole_keys: bool = False, negligible: float = 0) -> Bags:
+        """Return the words and stored phrases of `texts`, with their vectors.
+
+        Unseen words get none if they make up less than the `negligible` share of the texts.
+        """
+        owners, uses, unknown = self.lookup.read(texts, whole_keys)
+        ids, parts = arrays.distinct(uses)
         rows = ids[: len(ids) - len(unknown)]
-        spelled = [self.guess(words) for words in batched(unknown, _SPELLED_AT_ONCE)]
-        vectors = np.concatenate([self.vectors[rows], *spelled])
+        if np.count_nonzero(uses >= len(self)) < negligible * len(uses):
+            spelled = [np.zeros((len(unknown), self.dim), np.float32)]
+        else:
+            spelled = [self.guess(words) for words in batched(unknown, _SPELLED_AT_ONCE)]
+        vectors = np.concatenate([self.vectors.take(rows, 0), *spelled])
         return Bags(
             len(texts),
             owners,
             parts,
-            keys=[*map(self.keys.__getitem__, rows.tolist()), *unknown],
+            keys=self.lookup.keys_at(rows.tolist()) + unknown,
             rows=np.where(ids < len(self), ids, -1),
             vectors=vectors,
-            has_vector=(ids < len(self)) | vectors.any(axis=1),
+            has_vector=np.append(np.ones(len(rows), np.bool_), vectors[len(rows) :].any(axis=1)),
             is_phrase=(ids >= len(self.words)) & (ids < len(self)),
             shares=np.append(self.shares[rows], np.zeros(len(unknown))),
         )
@@ -221,8 +237,10 @@ class Store:
             return Bag(rows, unknown, {})
         guesses: dict[str, Any] = {word: self._guesses.get(word, ...) for word in unknown}
         for words in batched([word for word in guesses if guesses[word] is ...], _SPELLED_AT_ONCE):
-            for word, guess in zip(words, self.guess(words), strict=True):
-                own = guess.copy() if np.count_nonzero(guess) else None
+            found = self.guess(words)
+            # Going through an array by number spares the error that would end its iterator.
+            for number, word in enumerate(words):
+                own = found[number].copy() if np.count_nonzero(found[number]) else None
                 guesses[word] = remember(self._guesses, word, own)
         return Bag(rows, unknown, guesses)
 

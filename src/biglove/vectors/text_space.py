@@ -1,6 +1,7 @@
 """Text vectors that can find a document: rare words weigh most, and what all share is removed."""
 
 from collections.abc import Sequence
+from functools import cache
 from hashlib import shake_128
 from typing import NamedTuple
 
@@ -30,6 +31,13 @@ class TextSpace(NamedTuple):
 def signatures(words: Sequence[str], dim: int) -> Floats:
     """A random direction for each word, by which texts that share it come nearer."""
     size = -(-dim // 8)
-    digests = b"".join(shake_128(word.encode(errors="replace")).digest(size) for word in words)
-    bits = np.unpackbits(np.frombuffer(digests, np.uint8).reshape(-1, size), axis=1, count=dim)
+    digests = b"".join([shake_128(word.encode(errors="replace")).digest(size) for word in words])
+    signs = _signs(dim).take(np.frombuffer(digests, np.uint8), 0)
+    return signs.reshape(len(words), 8 * size)[:, :dim]
+
+
+@cache
+def _signs(dim: int) -> Floats:
+    """For each byte, eight coordinates of a unit vector: one for each bit."""
+    bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
     return np.array([-(dim**-0.5), dim**-0.5], np.float32).take(bits)
