@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
@@ -18,12 +19,14 @@ from sklearn.svm import NuSVC
 import biglove
 from biglove import BigloveError, Classifier, Embedder
 from biglove.classifiers import learners
+from biglove.classifiers.features import Features
 from biglove.classifiers.options import Feature, Learner
 from biglove.cli import demo
-from biglove.readers.datasets import Reading, read_files, read_labelled, read_pairs
+from biglove.readers.datasets import Reading, TextPairs, read_files, read_labelled, read_pairs
 from biglove.runtime.arrays import unit
 from biglove.tasks.alignment import align
 from biglove.tasks.sts import _ranking
+from biglove.text.subwords import ngram_hashes
 
 PAIRS = [("cat dog", "dog cat", 5), ("cat horse", "goat", 3), ("iron", "zinc gold", 3.5)]
 PAIRS += [("cat", "iron", 0), ("plum pear", "sheep", 1), ("", "cat", 0)]
@@ -51,6 +54,44 @@ def test_embedding_weighs_by_frequency(cli, phrased, write, tmp_path):
     np.testing.assert_allclose(phrased.embed(texts[0], "mean"), parts.mean(axis=0), atol=1e-6)
     weights = np.linalg.lstsq(parts.T, phrased.embed(texts[0], "frequency"))[0]
     assert 0 < weights[0] < weights[1]
+
+
+def test_terms_are_weighted_as_by_scikit_learn(texts):
+    features = Features([*texts, "", "cat cat cat"], [], {})
+    (counts,) = features.term_counts(["words"])
+    expected = TfidfTransformer(sublinear_tf=True).fit_transform(counts).toarray()
+    assert counts.toarray()[-1].max() == 3
+    np.testing.assert_allclose(features.matrix(["words"]).toarray(), expected, atol=1e-6)
+
+
+def test_spelling_learns_some_ngrams_and_counts_any_that_were_learned():
+    every = np.sort(ngram_hashes(["horse"])[1])
+    assert Features(["horse", "a"], [], {}).spelling().count_nonzero(axis=1).tolist() == [5 + 3, 1]
+    assert Features(["horse"], [], {"ngrams": every}).spelling().nnz == 5 + 4 + 3 + 2
+
+
+def test_an_older_classifier_keeps_its_text_vectors(phrased):
+    texts = ["guinea pig", "horses and a cat"]
+    learned = {"vectors_scale": np.outer([0, 1], np.ones(phrased.dim))}
+    found = Features(texts, [phrased], learned).vectors()
+    np.testing.assert_allclose(unit(found), unit(phrased.embed(texts, "frequency")), atol=1e-5)
+
+
+def test_unseen_words_are_spelled_unless_they_are_negligible(phrased):
+    texts = [*20 * ["cat"], "hrose"]
+    assert phrased.bags(texts, negligible=0.04).has_vector.all()
+    assert not phrased.bags(texts, negligible=0.05).has_vector.all()
+
+
+@pytest.mark.parametrize("method", ["alignment", "cosine"])
+def test_a_file_is_scored_alone_as_among_others(phrased, method):
+    groups = [
+        TextPairs(str(n), *map(list, zip(*rows, strict=True)))
+        for n, rows in enumerate([PAIRS[:2], PAIRS[2:]])
+    ]
+    for group, scored in zip(groups, biglove.sts(phrased, groups, method=method).sets, strict=True):
+        (alone,) = biglove.sts(phrased, [group], method=method).sets
+        assert scored.scores == pytest.approx(alone.scores, abs=1e-6)
 
 
 def test_pairs_are_scored_from_any_table(cli, model, write):

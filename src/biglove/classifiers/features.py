@@ -3,18 +3,18 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import filterfalse
+from itertools import count, filterfalse
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
 
 from biglove.classifiers.options import Feature
-from biglove.runtime.arrays import Flags, Floats, distinct, find_sorted, unit
+from biglove.runtime.arrays import Flags, Floats, Ints, distinct, find_sorted, unit
 from biglove.text.pieces import read_pieces
-from biglove.text.subwords import ngram_hashes
+from biglove.text.subwords import LONGEST, SHORTEST, ngram_hashes
 from biglove.text.tokenizer import Tokenizer
 from biglove.vectors.model import Vectors
 
@@ -25,6 +25,7 @@ _NEGATED_WORDS = 4
 _SIGN = re.compile(r"[!?]|[.,;:]+")
 # The mean vector's length, beside the length 1 of each kind of term.
 _VECTOR_SCALE = 0.5
+_FEW_UNSEEN = 0.05
 
 
 class Features:
@@ -42,7 +43,7 @@ class Features:
             blocks.insert(0, self._tf_idf("terms", sparse.hstack(terms, "csr")))
         if all(name in OF_VECTORS for name in names):
             return np.hstack(blocks)
-        return sparse.hstack([*map(sparse.csr_array, blocks)], "csr")
+        return sparse.hstack([*map(_as_sparse, blocks)], "csr")
 
     def term_counts(self, names: Sequence[Feature]) -> list[sparse.csr_array]:
         """Words and bigrams, which come first in the matrix."""
@@ -55,15 +56,23 @@ class Features:
     def spelling(self) -> sparse.csr_array:
         owners, ids, tokens = self._tokens
         used, ids = distinct(ids)
-        tokens = [*map(tokens.__getitem__, used.tolist())]
-        ngrams = self._count("ngrams", *ngram_hashes([token[:40] for token in tokens]), len(tokens))
-        cells = np.ones(len(ids), np.float32), (owners.astype(np.int32), ids.astype(np.int32))
-        uses = sparse.csr_array(cells, (len(self._texts), len(tokens)))
+        tokens = [tokens[number][:40] for number in used.tolist()]
+        holders, hashes = ngram_hashes(tokens)
+        # A saved classifier counts whichever n-grams it has learned.
+        kept = slice(None) if "ngrams" in self._learned else _odd_ngrams(tokens)
+        ngrams = self._count("ngrams", holders[kept], hashes[kept], len(tokens))
+        uses = _counts(owners, ids, (len(self._texts), len(tokens)))
         return self._tf_idf("ngrams", uses @ ngrams)
 
     def vectors(self) -> Floats:
-        means = np.hstack([unit(model.embed(self._texts, "frequency")) for model in self._models])
-        return self._standardised("vectors", means, _VECTOR_SCALE)
+        is_fitted = "vectors_scale" in self._learned
+        # Older classifiers took a text that names a phrase for that phrase alone.
+        whole_keys = self._learned.setdefault("whole_keys", is_fitted)
+        # A few unseen words teach nothing that the others do not, and are slow to spell.
+        negligible = 0 if is_fitted else _FEW_UNSEEN
+        streams = (model.stream_bags(self._texts, whole_keys, negligible) for model in self._models)
+        means = [np.vstack([bags.means("frequency") for bags in stream]) for stream in streams]
+        return self._standardised("vectors", np.hstack([*map(unit, means)]), _VECTOR_SCALE)
 
     def mean(self) -> Floats:
         return np.hstack([model.embed(self._texts, "mean") for model in self._models])
@@ -75,7 +84,7 @@ class Features:
     @cached_property
     def _tokens(self) -> tuple[NDArray[np.intp], NDArray[np.intp], list[str]]:
         """Each token's text and number, and the tokens by number: those of training come first."""
-        numbers = {token: n for n, token in enumerate(self._learned.get("tokens", ()))}
+        numbers = dict(zip(self._learned.get("tokens", ()), count()))
         # Classifiers that were saved without a tokenizer's name have only words.
         (name,) = self._learned.setdefault("tokenizer", ["words" if numbers else "terms"])
         segment = any(model.lookup.tokenizer.segment for model in self._models)
@@ -84,7 +93,8 @@ class Features:
         def read(piece: str) -> list[int]:
             if piece.isascii() and piece.isalpha():
                 return [numbers.setdefault(piece.lower(), len(numbers))]
-            tokens, parts = list[str](), tokenizer.split(piece)
+            tokens: list[str] = []
+            parts = tokenizer.split(piece)
             for place, part in enumerate(parts):
                 if part:
                     tokens += [part] if place % 2 else _SIGN.findall(part)
@@ -95,8 +105,8 @@ class Features:
             return [numbers.setdefault(token, len(numbers)) for token in tokens]
 
         owners, ids = read_pieces(map(str.split, self._texts), read)
-        self._learned.setdefault("tokens", [*numbers])
-        return owners, ids, [*numbers]
+        self._learned.setdefault("tokens", tokens := [*numbers])
+        return owners, ids, tokens
 
     @cached_property
     def _are_signs(self) -> Flags:
@@ -125,24 +135,23 @@ class Features:
     def _count(
         self, name: str, owners: NDArray[np.intp], codes: NDArray[Any], size: int
     ) -> sparse.csr_array:
-        codes = codes.astype(np.uint64)
+        codes = codes.astype(np.uint64, copy=False)
         if name in self._learned:
             found, columns = find_sorted(self._learned[name], codes)
             owners = owners[found]
         else:
             self._learned[name], columns = np.unique(codes, return_inverse=True)
-        places = owners.astype(np.int32), columns.astype(np.int32)
-        shape = size, max(len(self._learned[name]), 1)
-        return sparse.csr_array((np.ones(len(columns), np.float32), places), shape)
+        return _counts(owners, columns, (size, max(len(self._learned[name]), 1)))
 
     def _tf_idf(self, name: str, counts: sparse.csr_array) -> sparse.csr_array:
-        weighting, key = TfidfTransformer(sublinear_tf=True), f"{name}_rarity"
-        if key not in self._learned:
-            self._learned[key] = weighting.fit(counts).idf_
-        weighting.idf_ = self._learned[key]
-        # scikit-learn's linear models take only 32-bit indices.
-        cells = counts.data.copy(), counts.indices.astype(np.int32), counts.indptr.astype(np.int32)
-        return weighting.transform(sparse.csr_array(cells, counts.shape), copy=False)
+        """scikit-learn's sublinear TF-IDF, but in place."""
+        if (key := f"{name}_rarity") not in self._learned:
+            texts = np.bincount(counts.indices, minlength=counts.shape[1])
+            self._learned[key] = np.log((counts.shape[0] + 1) / (texts + 1), dtype=np.float32) + 1
+        np.log(counts.data, out=counts.data)
+        counts.data += 1
+        counts.data *= self._learned[key][counts.indices]
+        return normalize(counts, copy=False)
 
     def _standardised(self, name: str, rows: Floats, length: float) -> Floats:
         if (key := f"{name}_scale") not in self._learned:
@@ -151,10 +160,40 @@ class Features:
         return np.asarray((rows - centre) / spread * (length / rows.shape[1] ** 0.5))
 
 
+def _odd_ngrams(words: Sequence[str]) -> Flags:
+    """Which of `ngram_hashes` have 3 or 5 characters. The rest double the time and add nothing."""
+    sizes = np.fromiter(map(len, words), np.intp, len(words)) + 2
+    rooms, widths = np.repeat(sizes.cumsum(), sizes), np.arange(SHORTEST, LONGEST + 1)
+    fits = (rooms - np.arange(len(rooms)))[:, None] >= widths
+    return np.asarray(np.broadcast_to(widths % 2 == 1, fits.shape)[fits])
+
+
+def _counts(rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array:
+    """How often each cell is named. One sort of them all is faster than SciPy's of each row."""
+    cells, uses = np.unique(rows << 32 | columns, return_counts=True)
+    starts = cells.searchsorted(np.arange(shape[0] + 1) << 32)
+    return _csr(uses.astype(np.float32), cells & 2**32 - 1, starts, shape)
+
+
+def _as_sparse(block: Any) -> sparse.csr_array:
+    """Vectors hold few zeros, so none is looked for."""
+    if sparse.issparse(block):
+        return block
+    size, width = block.shape
+    columns = np.tile(np.arange(width, dtype=np.int32), size)
+    return _csr(block.ravel(), columns, np.arange(size + 1) * width, block.shape)
+
+
+def _csr(values: Floats, columns: Any, starts: Ints, shape: tuple[int, int]) -> sparse.csr_array:
+    """scikit-learn's linear models take only 32-bit indices."""
+    kind = sparse.get_index_dtype(maxval=max(len(values), *shape))
+    return sparse.csr_array((values, columns.astype(kind, copy=False), starts.astype(kind)), shape)
+
+
 def distribution(vectors: Vectors, texts: Sequence[str]) -> Floats:
     """The mean, deviation, least and greatest of each dimension, over a text's vectors."""
     rows = []
-    for bags in vectors.stream_bags(texts):
+    for bags in vectors.stream_bags(texts, whole_keys=True):
         for parts in bags.by_text():
             own = bags.vectors[parts[bags.has_vector[parts]]]
             own = own if len(own) else np.zeros((1, vectors.dim), np.float32)
