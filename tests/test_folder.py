@@ -1,10 +1,12 @@
 import errno
 import gc
+import io
 import json
 import os
 import subprocess
 import sys
 import threading
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -30,6 +32,15 @@ def test_round_trip(vectors, model):
     assert np.array_equal(loaded.counts, vectors.counts)
     for name in ("words", "bigrams", "settings", "training"):
         assert getattr(loaded, name) == getattr(vectors, name)
+
+
+def test_large_arrays_are_written_in_parts_to_the_same_bytes(vectors, model, tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "_BYTES_AT_ONCE", 100)
+    vectors.save(tmp_path / "parts")
+    assert contents(tmp_path / "parts") == contents(model)
+    np.save(whole := io.BytesIO(), vectors.vectors)
+    name = f"vectors-{zlib.crc32(vectors.vectors):08x}.npy"
+    assert contents(model)[name] == whole.getvalue()
 
 
 def test_the_tokenizer_is_saved(tmp_path):
@@ -63,8 +74,10 @@ def test_a_model_can_be_saved_over_itself(model):
     assert contents(model) == before
 
 
+@pytest.mark.parametrize("at_once", [4, 1 << 20])
 @pytest.mark.parametrize("failing_write", range(4))
-def test_a_full_disk_leaves_the_old_model(model, tmp_path, monkeypatch, failing_write):
+def test_a_full_disk_leaves_the_old_model(model, tmp_path, monkeypatch, failing_write, at_once):
+    monkeypatch.setattr(folders, "_BYTES_AT_ONCE", at_once)
     before = contents(model)
     for folder in (model, tmp_path / "new"):
         writes = iter(range(4))

@@ -64,6 +64,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
+def start_syncing(file: BinaryIO, start: int) -> None:
+    """Set the disk to work on all from byte `start`, so that `replacing` waits for less."""
+    if hasattr(os, "posix_fadvise"):
+        file.flush()
+        # Linux starts writing such pages out, and drops only those that it had already written.
+        with suppress(OSError):
+            os.posix_fadvise(file.fileno(), start, 0, os.POSIX_FADV_DONTNEED)
+
+
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
     """Wait until no other thread or process is writing `folder`, and keep them out meanwhile.

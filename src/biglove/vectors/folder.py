@@ -8,14 +8,15 @@ Readers take no lock: one that loses a file to a writer starts again from the ne
 import json
 import os
 import re
-import zlib
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from biglove.errors import BigloveError, explained
 from biglove.runtime.atomic import (
@@ -27,7 +28,14 @@ from biglove.runtime.atomic import (
     patiently,
     replacing,
     sole_writer,
+    start_syncing,
 )
+
+try:
+    # The same checksum, five times as fast. xopen brings it on most machines.
+    from zlib_ng.zlib_ng import crc32
+except ImportError:
+    from zlib import crc32  # type: ignore[assignment]
 
 FORMAT_VERSION = 2
 MANIFEST = "biglove.json"
@@ -35,6 +43,8 @@ MANIFEST = "biglove.json"
 _DATA_FILE = re.compile(r"[a-z_]+-(?P<checksum>[0-9a-f]{8})\.(json|npy)")
 # Checking a larger array on every load would undo the gain of mapping it.
 _LARGEST_CHECKED = 256 << 20
+# NumPy reserves the disk's space for a write of this size, which makes it faster.
+_BYTES_AT_ONCE = 16 << 20
 _DAMAGE = (OSError, ValueError, TypeError, LookupError, AttributeError, EOFError, RecursionError)
 
 
@@ -64,28 +74,49 @@ def write_folder(
     """Save each item of `data` as a file: arrays as `.npy`, anything else as JSON."""
     folder = check_destination(destination, overwrite)
     names: dict[str, str] = {}
+
+    def write(role: str) -> None:
+        is_array = isinstance(value := data[role], np.ndarray)
+        content = np.ascontiguousarray(value) if is_array else _to_json(value)
+        names[role] = f"{role}-{_checksum(content)}.{'npy' if is_array else 'json'}"
+        if not (OPEN_FILES_ARE_HELD and _holds(folder / names[role], content)):
+            _write(folder / names[role], content)
+
     with sole_writer(folder), explained(f"{folder}: cannot save the model", OSError):
         # Another writer may have come first.
         check_destination(folder, overwrite)
         old_names, present = _listed_files(folder), {path.name for path in folder.iterdir()}
         try:
-            for role, value in data.items():
-                is_array = isinstance(value, np.ndarray)
-                content = np.ascontiguousarray(value) if is_array else _to_json(value)
-                names[role] = f"{role}-{_checksum(content)}.{'npy' if is_array else 'json'}"
-                if OPEN_FILES_ARE_HELD and _holds(folder / names[role], content):
-                    continue
-                with replacing(folder / names[role]) as file:
-                    if isinstance(content, bytes):
-                        file.write(content)
-                    else:
-                        np.save(file, content, allow_pickle=False)
-            manifest = {"format_version": FORMAT_VERSION, **description, "files": names}
-            with replacing(folder / MANIFEST) as file:
-                file.write(_to_json(manifest, indent=2))
+            # Large arrays need no GIL, so they are written while the keys are encoded.
+            large = [role for role in data if getattr(data[role], "nbytes", 0) > _BYTES_AT_ONCE]
+            with ThreadPoolExecutor() as pool:
+                finished = pool.map(write, large)
+                for role in data:
+                    if role not in large:
+                        write(role)
+                list(finished)
+            files = {role: names[role] for role in data}
+            manifest = {"format_version": FORMAT_VERSION, **description, "files": files}
+            _write(folder / MANIFEST, _to_json(manifest, indent=2))
         finally:
             # Whichever model the manifest names now stays, and the other one goes.
             _clear(folder, old_names | set(names.values()) - present)
+
+
+def _write(path: Path, content: bytes | NDArray[Any]) -> None:
+    with replacing(path) as file:
+        if isinstance(content, bytes):
+            file.write(content)
+            return
+        np.lib.format.write_array_header_1_0(
+            file, np.lib.format.header_data_from_array_1_0(content)
+        )
+        values = content.reshape(-1).view(np.uint8)
+        for start in range(0, len(values), _BYTES_AT_ONCE):
+            place = file.tell()
+            values[start : start + _BYTES_AT_ONCE].tofile(file)
+            if start + _BYTES_AT_ONCE < len(values):
+                start_syncing(file, place)
 
 
 def _holds(path: Path, content: Any) -> bool:
@@ -190,7 +221,7 @@ def _listed_files(folder: Path) -> set[str]:
 
 
 def _checksum(content: Any) -> str:
-    return f"{zlib.crc32(content):08x}"
+    return f"{crc32(content):08x}"
 
 
 def _to_json(value: Any, indent: int | None = None) -> bytes:
