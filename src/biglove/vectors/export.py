@@ -151,8 +151,12 @@ def _write_word2vec(
         return
     if vectors.dtype == np.float16:
         log.warning("this format has only 32-bit floats, so --half saves space only if compressed")
-    rows = zip(names, vectors.astype("<f4", copy=False), strict=True)
-    output.writelines(b"%b %b\n" % (name.encode(), row.data) for name, row in rows)
+    step = max(_NUMBERS_AT_ONCE // vectors.shape[1], 1)
+    for start in range(0, len(names), step):
+        rows = np.ascontiguousarray(vectors[start : start + step], "<f4")
+        numbers = rows.view(f"V{rows[0].nbytes}").ravel().tolist()
+        lines = zip(map(str.encode, names[start : start + step]), numbers, strict=True)
+        output.write(b"\n".join([*map(b" ".join, lines), b""]))
 
 
 def _write_csv(keys: list[str], vectors: Numbers, output: IO[bytes]) -> None:
@@ -185,6 +189,8 @@ def _write_projector(keys: list[str], vectors: Numbers, folder: Path) -> None:
 
 def _without(forbidden: re.Pattern[str], keys: Sequence[str]) -> list[str]:
     """Put `_` for what a format forbids in a key, never giving two keys one name."""
+    if all(keys) and not forbidden.search("".join(keys)):
+        return [*keys]
     taken = set(keys)
     names, clashes = [], []
     for key in keys:
