@@ -139,10 +139,10 @@ def files(arguments):
             "gensim",
             lambda v=peer, p=kv: v.save(str(p)),
         )
-        races[f"load, {name}"] = (
-            lambda p=folder: biglove.load(p),
+        races[f"load and look up, {name}"] = (
+            lambda p=folder: biglove.load(p)["word7"],
             "gensim",
-            lambda p=kv: KeyedVectors.load(str(p), mmap="r"),
+            lambda p=kv: KeyedVectors.load(str(p), mmap="r")["word7"],
         )
     race("files", races)
 

@@ -81,6 +81,11 @@ def test_a_word_among_signs_is_read_as_the_tokenizer_reads_it(before, word, afte
     assert [names.get(item, item) for item in items] == tokenizer.scan(piece)
 
 
+def test_a_key_may_not_be_listed_twice():
+    with pytest.raises(ValueError, match="twice"):
+        Vectors(["a", "b"], np.eye(3), ["a"])
+
+
 def test_a_long_text_alone(phrased, prose):
     text = " ".join(prose)
     np.testing.assert_allclose(phrased.embed(text), phrased.embed(13 * [text])[0], atol=2e-3)

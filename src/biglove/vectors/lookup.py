@@ -62,6 +62,12 @@ class Lookup:
     def ids(self) -> dict[str, int]:
         return dict(zip(chain(self.words, self.phrases), count()))
 
+    def has_repeats(self) -> bool:
+        """Hashes nearly always settle this, so a model that is only saved never builds `ids`."""
+        hashes = np.fromiter(map(hash, chain(self.words, self.phrases)), np.intp, self.size)
+        hashes.sort()
+        return bool((hashes[1:] == hashes[:-1]).any()) and len(self.ids) < self.size
+
     def keys_at(self, rows: Iterable[int]) -> list[str]:
         words, phrases, cut = self.words, self.phrases, len(self.words)
         return [words[row] if row < cut else phrases[row - cut] for row in rows]

@@ -71,7 +71,7 @@ class Store:
         self.counts = np.zeros(size, np.int64) if counts is None else counts
         if self.vectors.ndim != 2 or not size == len(self.vectors) == len(self.counts):
             raise ValueError(f"{size:,} keys do not fit vectors of {self.vectors.shape}")
-        if len(self.lookup.ids) < size:
+        if self.lookup.has_repeats():
             raise ValueError("a key is listed twice")
         learned.check(len(self.words), len(self.phrases), self.dim)
         listed = None if learned.termhood is None else learned.termhood > 0
