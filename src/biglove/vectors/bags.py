@@ -5,15 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from biglove.runtime.arrays import (
-    Doubles,
-    Flags,
-    Floats,
-    frequency_weights,
-    length,
-    unit,
-    weighted_sums,
-)
+from biglove.runtime.arrays import Doubles, Flags, Floats, frequency_weights, unit, weighted_sums
 from biglove.vectors.options import Weighting
 from biglove.vectors.text_space import TextSpace, rarity, signatures, term_sums
 
@@ -30,12 +22,19 @@ def key_weights(weighting: Weighting, shares: Doubles, is_phrase: Flags) -> Doub
     return np.where(is_phrase, PHRASE_WEIGHT, 1) * weights
 
 
+def weighted_sum(vectors: Floats, weights: Floats, uses: list[int]) -> Floats:
+    """Add up the rows that one text uses."""
+    rows = np.array(uses, np.intp)
+    if len(uses) > _ROWS_AT_ONCE:
+        rows, times = np.unique(rows, return_counts=True)
+        return np.asarray((weights[rows] * times).dot(vectors[rows]), np.float32)
+    total: Floats = weights[rows].dot(vectors.take(rows, 0))
+    return total
+
+
 @dataclass(slots=True)
 class Bag:
-    """One text, which `Bags` would spend most of its time setting up for.
-
-    Its methods take the model's vectors, and `key_weights` for each and then for an unknown word.
-    """
+    """One text, which `Bags` would spend most of its time setting up for."""
 
     # An entry for each use.
     rows: list[int]
@@ -54,32 +53,23 @@ class Bag:
         return [word for word, guess in self.guesses.items() if guess is not None]
 
     def mean(self, vectors: Floats, weights: Floats) -> Floats:
-        total, weight = self._sum(vectors, weights), sum(map(weights.item, self.rows))
+        """`weights` has `key_weights` for each of `vectors`, and then for an unknown word."""
+        total = weighted_sum(vectors, weights, self.rows)
+        weight = sum(map(weights.item, self.rows))
         for word in self.unknown:
             if (guess := self.guesses[word]) is not None:
                 total += weights[-1] * guess
                 weight += weights.item(-1)
         return total / (weight or 1)
 
-    def whitened(self, vectors: Floats, weights: Floats, space: TextSpace) -> Floats:
-        total = self._sum(vectors, weights)
-        if self.unknown and self.has_vector:
+    def add_unknown(self, total: Floats, weight: float, space: TextSpace) -> None:
+        """Add each unknown word's signature and guess, unless no word has a vector."""
+        if self.has_vector:
             signs = signatures(self.unknown, len(total))
-            own = np.array([space.unseen] * len(signs), np.float32).dot(signs)
+            total += np.array([weight * space.unseen] * len(signs), np.float32).dot(signs)
             for word in self.unknown:
                 if (guess := self.guesses[word]) is not None:
-                    own += guess
-            total += weights[-1] * own
-        mapped: Floats = total.dot(space.mapping)
-        return mapped / length(mapped)
-
-    def _sum(self, vectors: Floats, weights: Floats) -> Floats:
-        rows = np.array(self.rows, np.intp)
-        if len(rows) > _ROWS_AT_ONCE:
-            rows, uses = np.unique(rows, return_counts=True)
-            return np.asarray((weights[rows] * uses).dot(vectors[rows]), np.float32)
-        total: Floats = weights[rows].dot(vectors.take(rows, 0))
-        return total
+                    total += weight * guess
 
 
 @dataclass(frozen=True)

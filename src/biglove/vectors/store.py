@@ -16,7 +16,7 @@ from biglove.runtime.batches import batched
 from biglove.settings import check_choice
 from biglove.text.stop_words import WordFilter
 from biglove.text.tokenizer import Tokenizer
-from biglove.vectors.bags import Bag, Bags, key_weights
+from biglove.vectors.bags import Bag, Bags, key_weights, weighted_sum
 from biglove.vectors.checks import checked_count, note_missing
 from biglove.vectors.folder import FORMAT_VERSION
 from biglove.vectors.indexing import Indexed, Indexer
@@ -177,9 +177,15 @@ class Store:
             return bag.mean(self.vectors, self._key_weights(weighting))
         if pieces := self.learned.pieces:
             return np.asarray(pieces.embed([text])[0])
-        (rows, unknown), space = self.lookup.read_one(text), self.learned.text_space
+        weights, space = self._key_weights(weighting), self.learned.text_space
         assert space
-        return self._bag(rows, unknown).whitened(self.vectors, self._key_weights(weighting), space)
+        rows, unknown = self.lookup.read_one(text)
+        total = weighted_sum(self.vectors, weights, rows)
+        if unknown:
+            self._bag(rows, unknown).add_unknown(total, weights.item(-1), space)
+        mapped: Floats = total.dot(space.mapping)
+        mapped /= length(mapped)
+        return mapped
 
     def ids(self, texts: Iterable[str], length: int | None = None) -> Indexed:
         """Return a padded row of word ids for each text, and the table that they index.
