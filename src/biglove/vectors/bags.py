@@ -10,7 +10,7 @@ from biglove.vectors.options import Weighting
 from biglove.vectors.text_space import TextSpace, rarity, signatures, term_sums
 
 # A phrase repeats what its words have already said.
-PHRASE_WEIGHT = 0.25
+_PHRASE_WEIGHT = 0.25
 _ROWS_AT_ONCE = 4096
 
 
@@ -19,7 +19,7 @@ def key_weights(weighting: Weighting, shares: Doubles, is_phrase: Flags) -> Doub
     if weighting == "mean":
         return np.ones(len(shares))
     weights = rarity(shares) if weighting == "whitened" else frequency_weights(shares)
-    return np.where(is_phrase, PHRASE_WEIGHT, 1) * weights
+    return np.where(is_phrase, _PHRASE_WEIGHT, 1) * weights
 
 
 def weighted_sum(vectors: Floats, weights: Floats, uses: list[int]) -> Floats:
@@ -53,7 +53,7 @@ class Bag:
         return [word for word, guess in self.guesses.items() if guess is not None]
 
     def mean(self, vectors: Floats, weights: Floats) -> Floats:
-        """`weights` has `key_weights` for each of `vectors`, and then for an unknown word."""
+        """The last of `weights` is for an unknown word."""
         total = weighted_sum(vectors, weights, self.rows)
         weight = sum(map(weights.item, self.rows))
         for word in self.unknown:

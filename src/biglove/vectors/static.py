@@ -12,14 +12,12 @@ import numpy as np
 import regex
 
 from biglove.errors import BigloveError, explained, require
-from biglove.runtime.arrays import Floats, frequency_weights, lengths, weighted_sums
+from biglove.runtime.arrays import Floats, lengths, weighted_sums
 from biglove.text import terms
 from biglove.text.segmenting import UNSPACED
 from biglove.text.tokenizer import INVISIBLE, WHITESPACE, WORD, Tokenizer, join_tokens
-from biglove.vectors.bags import PHRASE_WEIGHT
 from biglove.vectors.pieces import Pieces
 from biglove.vectors.store import Store
-from biglove.vectors.text_space import rarity
 
 # A gap is white space, so that a rule that looks behind a token finds nothing there.
 _START, _END, _GAP = "\x02", "\x03", "\f"
@@ -65,9 +63,7 @@ def as_pieces(model: Store) -> Pieces:
 def _summands(model: Store, tokens: list[list[str]]) -> Floats:
     """What each key adds to a text's vector. A phrase stands for the keys inside it too."""
     space = model.learned.text_space
-    weights = (rarity if space else frequency_weights)(model.shares).astype(np.float32)
-    weights[len(model.words) :] *= PHRASE_WEIGHT
-    own = model.vectors * weights[:, None]
+    own = model.vectors * model.weights_of("whitened" if space else "frequency")[:-1, None]
     if space:
         own = own @ space.mapping
     phrases = [row for row, parts in enumerate(tokens) if len(parts) > 1]

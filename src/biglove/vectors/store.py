@@ -174,10 +174,10 @@ class Store:
     def _embed_one(self, text: str, weighting: Weighting) -> Floats:
         if weighting != "whitened":
             bag = self._bag(*self.lookup.read_one(text, whole_keys=True))
-            return bag.mean(self.vectors, self._key_weights(weighting))
+            return bag.mean(self.vectors, self.weights_of(weighting))
         if pieces := self.learned.pieces:
             return np.asarray(pieces.embed([text])[0])
-        weights, space = self._key_weights(weighting), self.learned.text_space
+        weights, space = self.weights_of(weighting), self.learned.text_space
         assert space
         rows, unknown = self.lookup.read_one(text)
         total = weighted_sum(self.vectors, weights, rows)
@@ -250,7 +250,8 @@ class Store:
                 guesses[word] = remember(self._guesses, word, own)
         return Bag(rows, unknown, guesses)
 
-    def _key_weights(self, weighting: Weighting) -> Floats:
+    def weights_of(self, weighting: Weighting) -> Floats:
+        """How much each key counts in a text, and then how much an unknown word does."""
         if weighting not in self._weights:
             is_phrase = np.repeat([False, True, False], [len(self.words), len(self.phrases), 1])
             weights = key_weights(weighting, np.append(self.shares, 0), is_phrase)
@@ -287,7 +288,7 @@ class Store:
         for word in bag.spelled():
             advice = did_you_mean(self.suggestions(word))
             log.warning(f"{word!r} is not a stored word, so its vector is spelled.{advice}")
-        return bag.mean(self.vectors, self._key_weights("frequency"))
+        return bag.mean(self.vectors, self.weights_of("frequency"))
 
     @cached_property
     def guess(self) -> Callable[[Sequence[str]], Floats]:
