@@ -114,5 +114,7 @@ def _nearest(
 
 def _families(bags: Bags, vectors: Vectors) -> Ints:
     """Give each part a number, which the forms of a word share: that of the commonest."""
-    heads, unknown = vectors.search.heads, bags.rows < 0
+    heads, (firsts, seconds) = np.arange(len(vectors), dtype=np.int32), vectors.learned.forms.T
+    np.minimum.at(heads, np.maximum(firsts, seconds), np.minimum(firsts, seconds))
+    unknown = bags.rows < 0
     return np.where(unknown, len(vectors) + np.arange(len(unknown)), heads[heads[bags.rows]])

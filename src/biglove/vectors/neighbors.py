@@ -146,13 +146,6 @@ class Search:
         return {word, *(self.lookup.words[row] for row in kin)}
 
     @cached_property
-    def heads(self) -> NDArray[np.int32]:
-        """For each row, that of its most frequent form."""
-        heads = np.arange(len(self.vectors), dtype=np.int32)
-        np.minimum.at(heads, np.maximum(*self.forms.T), np.minimum(*self.forms.T))
-        return heads
-
-    @cached_property
     def _kin(self) -> NDArray[np.int32]:
         pairs = np.vstack([self.forms, self.forms[:, ::-1]])
         return np.ascontiguousarray(pairs[np.argsort(pairs[:, 0])].T)
