@@ -60,8 +60,11 @@ class Buckets:
                 :, None
             ]
 
-        with ThreadPool() as pool:
-            list(pool.map(average, range(0, len(words), _WORDS_AT_ONCE)))
+        if len(words) > _WORDS_AT_ONCE:
+            with ThreadPool() as pool:
+                list(pool.map(average, range(0, len(words), _WORDS_AT_ONCE)))
+        elif words:
+            average(0)
         return means
 
     def cut_down(self, words: Sequence[str], count: int) -> "Buckets":
