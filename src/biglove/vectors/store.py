@@ -1,5 +1,6 @@
 """What a model stores, and the vectors that this gives to texts."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
@@ -285,7 +286,8 @@ class Store:
         return self._composed(bag), sorted({*bag.rows})
 
     def _composed(self, bag: Bag) -> Floats:
-        for word in bag.spelled():
+        # Finding suggestions takes a hundred times as long as the vector.
+        for word in bag.spelled() if log.isEnabledFor(logging.WARNING) else ():
             advice = did_you_mean(self.suggestions(word))
             log.warning(f"{word!r} is not a stored word, so its vector is spelled.{advice}")
         return bag.mean(self.vectors, self.weights_of("frequency"))
