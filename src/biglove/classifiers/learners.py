@@ -34,9 +34,8 @@ def learn(learner: Learner, rows: Any, classes: Classes, terms: int, seed: int) 
     """The first `terms` columns of `rows` are of words and bigrams."""
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         if learner == "blend":
-            from biglove.classifiers.blend import (
-                blend,
-            )  # Brings in Numba, which `predict` need not.
+            # Brings in Numba, which `predict` need not.
+            from biglove.classifiers.blend import blend
 
             return blend(rows, classes, terms, seed)
         _check_memory(learner, len(classes), rows.shape[1], int(classes.max()) + 1)

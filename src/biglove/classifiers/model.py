@@ -58,10 +58,8 @@ class Classifier:
         check_choice("learner", learner, Learner)
         for feature in features:
             check_choice("features", feature, Feature)
-        texts, (names, classes) = (
-            [*checked_texts(texts)],
-            np.unique([*checked_labels(labels)], return_inverse=True),
-        )
+        texts = [*checked_texts(texts)]
+        names, classes = np.unique([*checked_labels(labels)], return_inverse=True)
         if len(texts) != len(classes) or len(names) < 2:
             raise BigloveError("a classifier needs a label for each text, and two different labels")
         chosen = [*dict.fromkeys(features)] or usual_features(learner, texts)

@@ -75,9 +75,8 @@ def _nearest(
     def match(own: Ints, other: Ints, cosines: Floats) -> None:
         best = cosines.argmax(axis=2)
         partners[own] = np.minimum(other[:, :1] + best, other[:, -1:])
-        likeness[own] = cosines.take(
-            np.arange(0, cosines.size, other.shape[1]) + best.ravel()
-        ).reshape(own.shape)
+        places = np.arange(0, cosines.size, other.shape[1]).reshape(own.shape)
+        likeness[own] = cosines.take(places + best)
 
     edges = texts.searchsorted(np.arange(size + 1))
     # A job matches a run of one text's parts against all of the other's.

@@ -89,9 +89,8 @@ class Bags:
 
     def means(self, weighting: Weighting) -> Floats:
         """Average each text's vectors. With none it is 0."""
-        weights = (key_weights(weighting, self.shares, self.is_phrase) * self.has_vector)[
-            self.parts
-        ]
+        by_part = key_weights(weighting, self.shares, self.is_phrase) * self.has_vector
+        weights = by_part[self.parts]
         totals = np.bincount(self.owners, weights, self.size)
         weights /= np.maximum(totals, 1e-30)[self.owners]
         return weighted_sums(self.vectors, self.owners, self.parts, weights, self.size)

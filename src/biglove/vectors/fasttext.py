@@ -56,9 +56,8 @@ class Buckets:
             ids, size = np.arange(len(rows)), len(means[some])
             found = _taken(self.table, rows)
             means[some] += weighted_sums(found, owners, ids, np.ones(len(ids)), size)
-            means[some] /= (np.bincount(owners, minlength=size) + (own is not None)).clip(1)[
-                :, None
-            ]
+            terms = np.bincount(owners, minlength=size) + (own is not None)
+            means[some] /= terms.clip(1)[:, None]
 
         if len(words) > _WORDS_AT_ONCE:
             with ThreadPool() as pool:

@@ -221,12 +221,10 @@ class Lookup:
             inside = piece.lstrip(_OPENING).rstrip(_CLOSING)
             if inside.replace("-", "").isalpha() and all(words := self._fold(inside).split("-")):
                 # Most other pieces are words in a frame, which the tokenizer need see only once.
-                frame = piece.replace(inside, "word" + "-word" * (len(words) - 1))
-                items = []
-                for part in self._scans.get(frame) or self._scan(frame):
-                    items.append(
-                        self._item(unknown, words.pop(0)) if isinstance(part, str) else part
-                    )
+                frame, items = piece.replace(inside, "word" + "-word" * (len(words) - 1)), []
+                words.reverse()
+                for p in self._scans.get(frame) or self._scan(frame):
+                    items.append(self._item(unknown, words.pop()) if isinstance(p, str) else p)
                 return items
         return [self._item(unknown, p) if isinstance(p, str) else p for p in self._scan(piece)]
 
