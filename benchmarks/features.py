@@ -2,6 +2,7 @@
 
 import bz2
 import json
+import logging
 import re
 import sys
 import time
@@ -280,5 +281,6 @@ def tasks(arguments):
 
 
 if __name__ == "__main__":
+    logging.getLogger("biglove").setLevel(logging.ERROR)
     parts = reading, files, calls, queries, tasks
     harness.run_parts(__doc__, {part.__name__: part for part in parts})
