@@ -35,7 +35,7 @@ try:
     # The same checksum, five times as fast. xopen brings it on most machines.
     from zlib_ng.zlib_ng import crc32
 except ImportError:
-    from zlib import crc32  # type: ignore[assignment]
+    from zlib import crc32
 
 FORMAT_VERSION = 2
 MANIFEST = "biglove.json"

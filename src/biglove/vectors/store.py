@@ -286,7 +286,7 @@ class Store:
         return self._composed(bag), sorted({*bag.rows})
 
     def _composed(self, bag: Bag) -> Floats:
-        # Finding suggestions takes a hundred times as long as the vector.
+        # Finding suggestions takes hundreds of times as long as the vector.
         for word in bag.spelled() if log.isEnabledFor(logging.WARNING) else ():
             advice = did_you_mean(self.suggestions(word))
             log.warning(f"{word!r} is not a stored word, so its vector is spelled.{advice}")
