@@ -1,11 +1,13 @@
 """Texts as bags of vectors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from biglove.runtime.arrays import Doubles, Flags, Floats, frequency_weights, unit, weighted_sums
+from biglove.vectors.lookup import Lookup
 from biglove.vectors.options import Weighting
 from biglove.vectors.text_space import TextSpace, rarity, signatures, term_sums
 
@@ -74,18 +76,24 @@ class Bag:
 
 @dataclass(frozen=True)
 class Bags:
-    """Text `owners[n]`, of `size`, holds part `parts[n]`. The other fields go by part."""
+    """Text `owners[n]`, of `size`, holds part `parts[n]`. The other arrays go by part."""
 
     size: int
     owners: NDArray[np.intp]
     parts: NDArray[np.intp]
-    keys: list[str]
+    lookup: Lookup
+    # The last parts, which are not stored.
+    unknown: list[str]
     # The model's row, or -1 for a word that is spelled or has no vector.
     rows: NDArray[np.intp]
     vectors: Floats
     has_vector: Flags
     is_phrase: Flags
     shares: Doubles
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return self.lookup.keys_at(self.rows[self.rows >= 0].tolist()) + self.unknown
 
     def means(self, weighting: Weighting) -> Floats:
         """Average each text's vectors. With none it is 0."""
@@ -97,11 +105,11 @@ class Bags:
 
     def whitened(self, space: TextSpace) -> Floats:
         """Unit vectors, but zeros for a text in which no word has a vector."""
-        vectors, unseen = self.vectors, np.flatnonzero(self.rows < 0)
-        if space.unseen and len(unseen):
+        vectors = self.vectors
+        if space.unseen and self.unknown:
+            own = space.unseen * signatures(self.unknown, vectors.shape[1])
             vectors = vectors.copy()
-            own = signatures([self.keys[part] for part in unseen], vectors.shape[1])
-            vectors[unseen] += space.unseen * own
+            vectors[-len(own) :] += own
         weights = key_weights("whitened", self.shares, self.is_phrase)
         sums = term_sums(vectors, self.owners, self.parts, weights, self.size)
         sums[np.bincount(self.owners, self.has_vector[self.parts], self.size) == 0] = 0
