@@ -200,7 +200,8 @@ def _read(folder: Path, name: str) -> Any:
     path = folder / name
     with explained(f"{path}: the model is damaged", *_DAMAGE, SyntaxError, TokenError):
         is_array = path.suffix == ".npy"
-        content = np.lib.format.open_memmap(path, "r") if is_array else path.read_bytes()
+        # NumPy would resolve a `Path`, which takes as long as mapping a small file.
+        content = np.lib.format.open_memmap(str(path), "r") if is_array else path.read_bytes()
         checked = not is_array or path.stat().st_size <= _LARGEST_CHECKED
         if checked and _checksum(content) != match["checksum"]:
             raise ValueError("its checksum does not match")
