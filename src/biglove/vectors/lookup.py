@@ -218,14 +218,14 @@ class Lookup:
         if piece.isascii() and self._cuts_at_signs:
             if piece.isalpha():
                 return (self._item(unknown, self._fold(piece)),)
-            inside = piece.lstrip(_OPENING).rstrip(_CLOSING)
-            if inside.replace("-", "").isalpha() and all(words := self._fold(inside).split("-")):
-                # Most other pieces are words in a frame, which the tokenizer need see only once.
-                frame, items = piece.replace(inside, "word" + "-word" * (len(words) - 1)), []
-                words.reverse()
-                for p in self._scans.get(frame) or self._scan(frame):
-                    items.append(self._item(unknown, words.pop()) if isinstance(p, str) else p)
-                return items
+            # Most other pieces are words in a frame, which the tokenizer need see only once.
+            if (inside := piece.lstrip(_OPENING).rstrip(_CLOSING)).isalpha():
+                item, frame = self._item(unknown, self._fold(inside)), piece.replace(inside, "word")
+                return [item if isinstance(p, str) else p for p in self._scan(frame)]
+            if all(map(str.isalpha, words := self._fold(inside).split("-"))):
+                items = iter([self._item(unknown, word) for word in words])
+                frame = piece.replace(inside, "-".join(["word"] * len(words)))
+                return [next(items) if isinstance(p, str) else p for p in self._scan(frame)]
         return [self._item(unknown, p) if isinstance(p, str) else p for p in self._scan(piece)]
 
     def _item(self, unknown: dict[str, int], token: str) -> int:
