@@ -19,31 +19,22 @@ from biglove.training.glove import glove_objective
 from biglove.training.trainer import fit
 
 
-def epoch_seconds(counted, dim):
-    """Time the second epoch, which holds no set-up."""
-    ends = {}
-
-    def note(step):
-        ends[(step.done - 1) * 2 // step.total] = time.perf_counter()
-
-    objective = replace(glove_objective(counted.cells, counted.counts, 10, 0.75), untied_epochs=0)
-    fit(
-        Threads(counted.cells, objective, first_state(counted.cells, objective, dim, 0)), 2, 0, note
-    )
-    return ends[1] - ends[0]
+def epoch_seconds(objective, dim):
+    """Time the third epoch, which is of the usual kind."""
+    ends = []
+    backend = Threads(objective, first_state(objective, dim, 0))
+    fit(backend, 0, after_epoch=lambda _: ends.append(time.perf_counter()))
+    return ends[2] - ends[1]
 
 
 if __name__ == "__main__":
     arguments = harness.parser(__doc__).parse_args()
     settings = resolve({"method": "glove", "tokenizer": "whitespace", "window": 15})
     counted = count_corpus(harness.plain_corpus(arguments, "wiki20"), settings, Engine(Machine(1)))
-    updates = counted.cells.stored
-    rows = {}
-    for dim in (50, 100, 150, 300):
-        nanoseconds = 1e9 * epoch_seconds(counted, dim)
-        rows[str(dim)] = {
-            "ns an update": nanoseconds / updates,
-            "ns a cell, tied": nanoseconds / len(counted.cells),
-        }
+    objective = replace(glove_objective(counted.cells, counted.counts, 10, 0.75), epochs=3)
+    rows = {
+        str(dim): {"ns a cell": 1e9 * epoch_seconds(objective, dim) / len(counted.cells)}
+        for dim in (50, 100, 150, 300)
+    }
     harness.print_machine()
     harness.print_markdown(f"dimensions ({LANES} lanes)", rows)

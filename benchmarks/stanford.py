@@ -120,9 +120,9 @@ def compare_words(arguments):
         # A model keeps no biases, so repeat the fit, which gives the same bytes, to get them.
         with Engine(Machine(arguments.threads)) as engine:
             counted = count_corpus(corpus, resolve(SETTINGS), engine)
-            objective = glove_objective(counted.cells, counted.counts, SETTINGS["x_max"], 0.75)
-            state = first_state(counted.cells, objective, SETTINGS["dim"], 0)
-            fit(Threads(counted.cells, objective, state), epochs, 0)
+            weighting = SETTINGS["x_max"], 0.75
+            objective = glove_objective(counted.cells, counted.counts, *weighting, epochs)
+            state = fit(Threads(objective, first_state(objective, SETTINGS["dim"], 0)), 0)
         order = [vectors.index(key) for key in keys]
         models[f"biglove, {epochs} epochs"] = vectors
         rows[f"biglove, {epochs} epochs"] = {

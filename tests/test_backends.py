@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 from conftest import TOPICS
 from test_scale import saved
+from twins import terms_of
 
 import biglove
 from biglove.backends.state import first_state
 from biglove.counting.statistics import count_corpus
 from biglove.progress import silent
-from biglove.training import unified
+from biglove.training import trainer, unified
 from biglove.training.glove import glove_objective
 from biglove.training.pipeline import _reachable
 from biglove.training.run import prepare
@@ -24,9 +25,7 @@ SMALL = {"dim": 8, "epochs": 10, "window": 5}
 
 
 @pytest.fixture(params=["threads", "cluster", "gpu"])
-def where(request, monkeypatch):
-    # Triton's interpreter is too slow for a vocabulary that would need several blocks.
-    monkeypatch.setattr("biglove.counting.cooccurrence.block_count", lambda *_: 4)
+def where(request):
     if request.param == "gpu":
         for name in ("torch", "triton"):
             pytest.importorskip(name, reason="needs the gpu extra")
@@ -64,25 +63,21 @@ def test_it_measures_the_objective(texts, where, method):
         made = (
             unified.objective if method == "unified" else partial(glove_objective, x_max=9, alpha=1)
         )
-        still = {"rate": lambda *_: 0.0, "negatives": None, "untied_epochs": 0}
-        objective = replace(made(cells, counts), spread=3, **still)
-        state = first_state(cells, objective, 8, 0)
-        (w, c), wanted = state.parameters().astype(float), 0.0
-        for strip in cells.map(lambda strip: strip):
-            (i, j), (targets, weights) = strip.cell_keys(), np.empty((2, len(strip.counts)), "f4")
-            objective.terms(strip, targets, weights)
-            misses = np.vecdot(w[i, :-1], c[j, :-1]) + w[i, -1] + c[j, -1] - targets
-            wanted += (weights * misses**2 * (1 + (i != j))).sum()
-        (cost,) = fit(run.backend(cells, objective, state), 1, 0).costs
-        assert cells.blocks > 1
-        assert cost == pytest.approx(objective.cost_scale * wanted / 2 / len(cells), rel=1e-4)
+        objective = replace(made(cells, counts), spread=3, rate=0, epochs=1, tied_epochs=1)
+        state = first_state(objective, 8, 0)
+        (w, c), (i, j, weights, targets) = state.parameters().astype(float), terms_of(cells)
+        products = w[:, :-1] @ c[:, :-1].T + w[:, -1:] + c[:, -1]
+        wanted = weights @ (products[i, j] - targets) ** 2
+        wanted += objective.background * objective.shares @ products**2 @ objective.shares
+        (cost,) = fit(run.backend(objective, state), 0).costs
+        assert cost == pytest.approx(objective.cost_scale * wanted / 2 / len(cells), rel=5e-3)
 
     with run.engine:
         run.engine.attempt(measure)
 
 
 def test_it_fits_again_if_it_ends_worse(texts, where, monkeypatch, caplog, tmp_path, stop_at):
-    monkeypatch.setattr("biglove.training.glove._rate", lambda *_: 30)
+    monkeypatch.setattr(trainer, "_fault", lambda b: "worse" if b.state.slowing == 1 else None)
     options = SMALL | where | {"method": "glove", "epochs": 3}
     costs = biglove.train(texts, output=tmp_path / "a", **options).training["costs"]
     assert "fitting again with shorter steps" in caplog.text
@@ -105,7 +100,7 @@ def test_cells_can_stream_to_the_gpu(texts, monkeypatch, cramped):
     options = {"method": "glove", "dim": 4, "epochs": 2, "device": "cuda"}
     whole = biglove.train(one_way, **options)
     cramped()
-    monkeypatch.setattr("biglove.backends.gpu.backend.Gpu._room", lambda *_: 2000)
+    monkeypatch.setattr("biglove.backends.gpu.backend.Gpu._room", lambda *_: 600)
     assert np.array_equal(biglove.train(one_way, **options).vectors, whole.vectors)
 
 

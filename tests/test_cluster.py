@@ -101,7 +101,7 @@ def train_with(cluster, shards, event=lambda: None):
 def test_a_client_with_narrower_registers(client, shards, tmp_path, method):
     options = SMALL | {"method": method, "dim": 20}
     script = (
-        "import sys, biglove, biglove.backends.state as state; state.LANES = 4;"
+        "import sys, biglove, biglove.backends.cpu.kernel as kernel; kernel.LANES = 4;"
         f"biglove.train(sys.argv[1], output=sys.argv[2], cluster=sys.argv[3], **{options})"
     )
     arguments = tmp_path / "*.txt", tmp_path / "b", client.scheduler.address

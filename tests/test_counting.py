@@ -9,14 +9,10 @@ from hypothesis import strategies as st
 from twins import as_dict, cells_of, cooccurrences
 
 from biglove import BigloveError
-from biglove.backends.cpu.backend import Threads
-from biglove.backends.state import first_state
 from biglove.counting.statistics import count_corpus
 from biglove.runtime.machine import Machine
 from biglove.runtime.map_reduce import Engine
 from biglove.settings import resolve
-from biglove.training import unified
-from biglove.training.trainer import fit
 
 CORPORA = st.lists(st.lists(st.sampled_from([*"bcdefg", "the", "12", "not"]), max_size=40))
 
@@ -80,17 +76,6 @@ def test_few_bigrams_come_with_advice(engine, caplog):
         count(corpus, engine, method="biglove")
 
 
-def test_blocks_with_members_past_16_bits(engine):
-    size = 600_000
-    cells = cells_of(np.arange(size), size, 1, engine)
-    assert size > cells.blocks << 16
-    assert np.array_equal(cells.matrix().indices[-3:], [size - 3, size - 1, size - 2])
-    objective = unified.objective(cells, np.ones(size, np.int64))
-    state = first_state(cells, objective, 2, 0)
-    before = state.parameters()
-    assert (fit(Threads(cells, objective, state), 1, 0).parameters() != before).any(axis=2).all()
-
-
 def test_stanford_golden_counts(engine):
     # Stanford's programs drop a carriage return even inside a word.
     text = (STANFORD / "corpus.txt").read_bytes().decode().replace("\r", "")
@@ -112,5 +97,5 @@ def test_counts_do_not_depend_on_the_segments(engine, ids, window, size):
 
 def test_strips_can_hold_part_of_a_block(engine, zipf_texts, monkeypatch):
     whole = count(zipf_texts, engine)
-    monkeypatch.setattr("biglove.counting.cooccurrence._STRIP", 20_000)
+    monkeypatch.setattr("biglove.counting.cells._SMALLEST", 20_000)
     assert count(zipf_texts, engine) == whole

@@ -13,31 +13,37 @@ pytest.importorskip("triton", reason="needs the gpu extra")
 
 import biglove  # noqa: E402
 from biglove.backends.gpu import backend, kernel  # noqa: E402
+from biglove.backends.halves import pack, unpack  # noqa: E402
 
 WITHOUT_INTERPRETER = {k: v for k, v in os.environ.items() if k != "TRITON_INTERPRET"}
 
 
-@pytest.mark.parametrize("has_negatives", [False, True])
-@pytest.mark.parametrize("width", [8, 104, 1000])
-def test_kernel_matches_numpy(width, has_negatives):
-    random, keys = np.random.default_rng(width), 6
-    starts = np.cumsum([0, 1, 0, 40, 16, 10, 3])
-    cells = random.integers(keys, size=70, dtype=np.int32), *random.random((2, 70), np.float32)
-    vectors = random.normal(0, width**-0.5, (2, keys, width)).astype(np.float32)
-    states = random.random((2, keys, 2), np.float32) + np.float32([0, 20])
-    inputs = starts, *cells, vectors[0], states[0], vectors[1], states[1]
-    outputs = np.zeros_like(vectors[0]), np.zeros_like(states[0]), np.zeros(keys, np.float32)
-    zeros = (
-        random.integers(keys, size=(50, 2), dtype=np.int32),
-        random.random((keys, 2), np.float32),
+@pytest.mark.parametrize(("seed", "dim"), [(0, 8), (1, 8), (2, 102), (3, 1000)])
+def test_kernel_matches_numpy(seed, dim):
+    (starts, columns, *pairs), others, vectors, by_row, forces, *common = twins.random_rows(
+        seed, dim
     )
-    scalars, shape = (50, 2**31 - 5, 0.5, 0.25), kernel.shape(width, has_negatives)
+    terms = np.float32([*map(pack, *pairs)])
+    snapshot = torch.tensor(others, device=backend.find_device()).bfloat16()
+    cells, numbers = (starts, columns, *unpack(terms)), (dim - 1, seed % 2, 2)
+    plain = cells, snapshot.float().cpu().numpy(), vectors, by_row, forces, *common
+    expected = twins.fit_rows(*plain, *numbers)
 
-    tensors = [torch.tensor(a, device=backend.find_device()) for a in (*inputs, *outputs, *zeros)]
-    kernel.fit_rows[keys,](*tensors, 2, *scalars, **shape)
-    expected = twins.fit_rows(*inputs, *zeros, *scalars[1:], shape["batch"], shape["draws"])
-    for found, wanted in zip(tensors[8:11], expected, strict=True):
-        np.testing.assert_allclose(found.cpu(), wanted, rtol=1e-4, atol=1e-5)
+    arrays = (
+        starts,
+        columns.astype("i4"),
+        terms,
+        vectors,
+        *by_row.T,
+        np.append(forces, np.float32(0)),
+    )
+    tensors = [
+        torch.tensor(a, device=snapshot.device) for a in (*arrays, np.zeros(6, "f4"), *common)
+    ]
+    given = *tensors[:3], snapshot, *tensors[3:], forces.shape[1], *numbers
+    kernel.fit_rows[6,](*given, **kernel.shape(vectors.shape[1]))
+    for found, wanted in zip((tensors[3], tensors[8]), expected, strict=True):
+        np.testing.assert_allclose(found.cpu(), wanted, rtol=1e-4, atol=2e-5)
 
 
 def test_kernel_compiles_for_ampere_and_hopper(tmp_path):
@@ -46,10 +52,10 @@ import triton
 from triton.backends.compiler import GPUTarget
 from biglove.backends.gpu.kernel import fit_rows, shape
 
-kinds = ["*i64", "*i32", *["*fp32"] * 9, "*i32", "*fp32", "i32", "i32", "i32", "fp32", "fp32"]
+kinds = ["*i64", "*i32", "*fp32", "*bf16", *["*fp32"] * 8, *["i32"] * 4]
 signature = dict(zip(fit_rows.arg_names, kinds + ["constexpr"] * 4, strict=True))
 for capability in (80, 90):
-    for constants in (shape(104, True), shape(1000, False)):
+    for constants in (shape(128), shape(1024)):
         options = {"num_warps": constants.pop("num_warps")}
         source = triton.compiler.ASTSource(fit_rows, signature, constants)
         compiled = triton.compile(source, GPUTarget("cuda", capability, 32), options)
@@ -89,7 +95,7 @@ def test_a_missing_compiler_is_found_before_counting(monkeypatch):
         biglove.train("never-read.txt", device="cuda")
 
 
-@pytest.mark.parametrize("function", ["sort", "empty_like"])
+@pytest.mark.parametrize("function", ["zeros", "empty_like"])
 def test_a_full_gpu_is_a_plain_error(texts, monkeypatch, function):
     def full(*_, **__):
         raise torch.OutOfMemoryError("CUDA out of memory.")

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from itertools import combinations_with_replacement
 
 import numpy as np
 import pytest
@@ -9,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biglove.backends.cpu import kernel
-from biglove.backends.schedule import Epoch
+from biglove.backends.halves import unpack
+from biglove.backends.schedule import rounds_of
 from biglove.runtime.rough import rough_exp, rough_log
-
-KEYS = 40
 
 
 @pytest.fixture(scope="module", params=[8, 16])
@@ -23,45 +21,47 @@ def compiled(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(kernel, "LANES", request.param)
         patch.setattr(kernel, "_fit_batch", kernel.instruction(kernel._fit_batch.__wrapped__))
-        yield request.param, numba.njit(kernel.fit_tile.py_func)
+        yield numba.njit(kernel.fit_rows.py_func)
 
 
-@given(seed=st.integers(0, 2**32), dim=st.integers(1, 70) | st.just(1000), tied=st.booleans())
-def test_kernel_matches_numpy(compiled, seed, dim, tied):
-    lanes, fit_tile = compiled
-    random = np.random.default_rng(seed)
-    rows = np.sort(1 + random.choice(KEYS - 1, 6, replace=False)).astype(np.uint16)
-    # Negative sampling repeats columns, even within a group.
-    runs = [random.integers(0, row, random.integers(1, 80)) for row in rows]
-    runs = [np.append(run, [row] * (row % 2)) for run, row in zip(runs, rows, strict=True)]
-    starts = np.cumsum([0, *map(len, runs)])
-    columns = np.concatenate(runs).astype(np.uint16)
-    targets, weights = random.random((2, len(columns) + kernel.GROUP), np.float32)
-    width = -(-dim // lanes) * lanes
-    vectors = np.zeros((2, KEYS, width), np.float32)
-    vectors[..., :dim] = random.normal(0, dim**-0.5, (2, KEYS, dim))
-    states = random.random((2, KEYS, 2), np.float32) + np.float32([0, 20])
-    twin_vectors, twin_states = vectors.astype(float), states.astype(float)
-
-    def tables(vectors, states):
-        return vectors[0], states[0], vectors[1 - tied], states[1 - tied]
-
-    tile, gradient = (starts, rows, columns, targets, weights), np.zeros(width, np.float32)
-    cost = fit_tile(*tile, *tables(vectors, states), 0.5, 0.25, gradient)
-    twin_tables = tables(twin_vectors, twin_states)
-    assert cost == pytest.approx(
-        twins.fit_tile(*tile, *twin_tables, (0.5, 0.25), kernel.BATCH, kernel.GROUP), 1e-4
+@given(seed=st.integers(0, 2**32), dim=st.integers(1, 70) | st.just(1000), parts=st.integers(1, 3))
+def test_kernel_matches_numpy(compiled, seed, dim, parts):
+    (starts, columns, *terms), others, vectors, by_row, forces, *common = twins.random_rows(
+        seed, dim
     )
-    np.testing.assert_allclose(vectors, twin_vectors, atol=1e-5)
-    np.testing.assert_allclose(states, twin_states, rtol=1e-4, atol=1e-5)
-    assert not gradient.any()
-    assert not vectors[..., dim:].any()
+    packed, snapshot = np.empty((len(columns), 1), "f4"), others[:, ::2].copy()
+    kernel.pack_rows(np.column_stack(terms), -1, 0, 1, packed)
+    kernel.pack_rows(others, -1, 0, 1, snapshot)
+    cells, others = (starts, columns, *unpack(packed.ravel())), np.hstack(unpack(snapshot))
+    common += dim - 1, seed % parts, parts
+    expected, errors = twins.fit_rows(cells, others, vectors, by_row, forces, *common)
+
+    visits = np.empty(starts[-1] + kernel.CELLS_AHEAD, np.int64)
+    work = np.zeros((kernel.WORK_ROWS, vectors.shape[1]), np.float32)
+    given = starts, columns, packed.ravel(), visits, snapshot, vectors, by_row, forces, work
+    assert compiled(*given, *common) == pytest.approx(errors.sum(), 1e-4)
+    np.testing.assert_allclose(vectors, expected, atol=2e-5)
 
 
-@pytest.mark.parametrize("blocks", [1, 2, 8, 32])
-def test_schedule_visits_each_pair_once(blocks):
-    pairs = Epoch.draw(1, blocks, np.random.default_rng(0)).pairs()
-    assert sorted(pairs) == list(combinations_with_replacement(range(blocks), 2))
+@given(seed=st.integers(0, 2**32), bias=st.integers(-1, 30))
+def test_a_snapshot_is_near_its_rows_with_the_bias_swapped(seed, bias):
+    random, snapshot = np.random.default_rng(seed), np.ones((6, 16), np.float32)
+    rows = np.float32(random.integers(-2, 3, (3, 32)) * random.lognormal(0, 5, (3, 32)))
+    kernel.pack_rows(rows, bias, 1, 2, snapshot)
+    if bias >= 0:
+        rows[:, [bias, bias + 1]] = rows[:, [bias + 1, bias]]
+    np.testing.assert_allclose(np.hstack(unpack(snapshot[1::2])), rows, rtol=0.004, atol=2e-10)
+    assert (snapshot[::2] == 1).all()
+
+
+@pytest.mark.parametrize("epochs", [1, 2, 9])
+def test_an_epoch_takes_each_part_once_as_the_rate_falls(epochs):
+    schedule = [rounds_of(epoch, epochs, 0) for epoch in range(epochs)]
+    for rounds in schedule:
+        assert sorted(round_.part for round_ in rounds) == [*range(rounds[0].parts)]
+        assert rounds[0].turns
+    rates = [round_.rate for rounds in schedule for round_ in rounds]
+    assert rates[0] == 1 and (np.diff(rates) < 0).all() and 0 < rates[-1] < 0.3
 
 
 def test_the_cache_notices_a_change_in_another_file(tmp_path):
@@ -79,14 +79,6 @@ def test_the_cache_notices_a_change_in_another_file(tmp_path):
             subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).split()
         )
     assert printed == [[b"1", b"0"], [b"1", b"1"], [b"22", b"0"]]
-
-
-def test_rows_that_are_padded_for_another_cpu_are_refused():
-    ids, values = np.zeros(1, np.uint16), np.ones(kernel.GROUP, np.float32)
-    vectors, states = np.zeros((1, kernel.LANES + 4), np.float32), np.ones((1, 2), np.float32)
-    tables = vectors, states, vectors, states
-    with pytest.raises(ValueError, match="not padded for this CPU"):
-        kernel.fit_tile(np.arange(2), ids, ids, values, values, *tables, 1.0, 1.0, vectors[0])
 
 
 def test_a_second_run_imports_no_compiler(corpus):

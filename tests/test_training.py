@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,6 @@ import biglove
 from biglove import BigloveError
 from biglove.backends import state
 from biglove.backends.cpu.backend import Threads
-from biglove.backends.schedule import Epoch
 from biglove.runtime.threads import serial_blas
 from biglove.training import trainer
 from biglove.training.glove import glove_objective
@@ -21,12 +21,11 @@ def random_cells(engine, size, length, scale=1):
     counts = np.bincount(stream, minlength=size) + 1
     cells = cells_of(stream, size, 5, engine)
     for strip in cells.strips:
-        strip.load().counts[:] *= scale
-    return cells, counts * scale
+        strip.load().values[:] *= scale
+    return cells, counts * scale, as_dict(cells, range(size))
 
 
-def published_cost(cells, fitted, x_max, alpha=0.75):
-    found = as_dict(cells, range(cells.size))
+def published_cost(found, fitted, x_max, alpha=0.75):
     (i, j), x = np.array(list(found)).T, np.array(list(found.values()))
     weights = x**alpha if math.isinf(x_max) else np.minimum(1, (x / x_max) ** alpha)
     words, contexts = fitted.parameters()
@@ -34,18 +33,16 @@ def published_cost(cells, fitted, x_max, alpha=0.75):
     return np.mean(weights * errors**2) / 2
 
 
-def fit(cells, objective, dim, epochs):
-    first = state.first_state(cells, objective, dim, 0)
-    return trainer.fit(Threads(cells, objective, first), epochs, 0)
+def fit(objective, dim):
+    return trainer.fit(Threads(objective, state.first_state(objective, dim, 0)), 0)
 
 
 @pytest.mark.parametrize("epochs", [8, 20])
 @pytest.mark.parametrize(("x_max", "alpha"), [(10, 0.75), (0.5, 1), (math.inf, 0.75), (100, 0)])
 def test_reported_cost_is_the_published_one(engine, x_max, alpha, epochs):
-    cells, counts = random_cells(engine, 1100, 60_000)
-    objective = glove_objective(cells, counts, x_max, alpha)
-    fitted = fit(cells, objective, 10, epochs)
-    assert fitted.costs[-1] == pytest.approx(published_cost(cells, fitted, x_max, alpha), rel=0.05)
+    cells, counts, found = random_cells(engine, 1100, 60_000)
+    fitted = fit(glove_objective(cells, counts, x_max, alpha, epochs), 10)
+    assert fitted.costs[-1] == pytest.approx(published_cost(found, fitted, x_max, alpha), rel=0.05)
     assert fitted.costs[-1] < 0.8 * fitted.costs[0]
 
 
@@ -53,15 +50,15 @@ def test_reported_cost_is_the_published_one(engine, x_max, alpha, epochs):
 @pytest.mark.parametrize("dim", [1, 50, 500, 1000])
 @pytest.mark.parametrize("size", [2, 12])
 def test_few_words_and_huge_counts_converge(engine, size, dim, x_max):
-    cells, counts = random_cells(engine, size, 5000, scale=10**7)
-    fitted = fit(cells, glove_objective(cells, counts, x_max, 0.75), dim, 50)
-    mean_weight = np.mean([x**0.75 for x in as_dict(cells, range(size)).values()])
+    cells, counts, found = random_cells(engine, size, 5000, scale=10**7)
+    fitted = fit(glove_objective(cells, counts, x_max, 0.75, 50), dim)
+    mean_weight = np.mean([x**0.75 for x in found.values()])
     # The targets are above 15, and are met to within about 0.15.
-    assert published_cost(cells, fitted, x_max) < 0.01 * (mean_weight if x_max > 100 else 1)
+    assert published_cost(found, fitted, x_max) < 0.01 * (mean_weight if x_max > 100 else 1)
 
 
 def test_divergence_is_never_saved(texts, tmp_path, monkeypatch):
-    monkeypatch.setattr(state, "_noise", lambda *arguments: 1e30)
+    monkeypatch.setattr(state, "_noise", lambda *arguments: np.float32(1e30))
     with pytest.raises(BigloveError, match="diverged"):
         biglove.train(texts, method="glove", output=tmp_path / "model")
     assert not list(tmp_path.iterdir())
@@ -70,8 +67,13 @@ def test_divergence_is_never_saved(texts, tmp_path, monkeypatch):
 @pytest.mark.parametrize("epochs", [1, 3])
 @pytest.mark.parametrize("method", ["unified", "glove", "biglove"])
 def test_a_fit_that_ends_worse_is_never_saved(texts, tmp_path, monkeypatch, method, epochs):
-    draw = Epoch.draw
-    monkeypatch.setattr(Epoch, "draw", lambda rate, *rest: draw(1e5, *rest))
+    run = Threads.run
+
+    def spoiled(self, rounds):
+        yield from run(self, rounds)
+        self.state.tables[0][:, :5] += 30
+
+    monkeypatch.setattr(Threads, "run", spoiled)
     with pytest.raises(BigloveError, match="diverged"):
         biglove.train(texts, method=method, min_count=5, epochs=epochs, output=tmp_path / "model")
     assert not list(tmp_path.iterdir())
@@ -79,22 +81,22 @@ def test_a_fit_that_ends_worse_is_never_saved(texts, tmp_path, monkeypatch, meth
 
 @pytest.mark.parametrize("epochs", [1, 2, 8, 9])
 def test_glove_ends_with_two_fitted_sets(engine, epochs):
-    cells, counts = random_cells(engine, 1100, 60_000)
-    objective, seen = glove_objective(cells, counts, 10, 0.75), []
-    backend = Threads(cells, objective, state.first_state(cells, objective, 10, 0))
+    cells, counts, _ = random_cells(engine, 1100, 60_000)
+    objective, seen = glove_objective(cells, counts, 10, 0.75, epochs), []
+    backend = Threads(objective, state.first_state(objective, 10, 0))
     run = backend.run
     backend.run = lambda epoch: seen.append(backend.state.parameters()) or run(epoch)
-    fitted = trainer.fit(backend, epochs, 0)
+    fitted = trainer.fit(backend, 0)
     word_steps, context_steps = fitted.parameters() - seen[-1]
     assert (word_steps != context_steps).any(axis=1).mean() > 0.95
 
 
 def test_the_sampled_error_is_the_published_one(engine):
-    cells, counts = random_cells(engine, 1100, 60_000)
-    fitted = fit(cells, glove_objective(cells, counts, 10, 0.75), 10, 3)
-    (w, c), (i, j, targets, weights) = fitted.parameters(), fitted.sample
-    misses = np.vecdot(w[i, :-1], c[j, :-1]) + w[i, -1] + c[j, -1] - targets
-    assert fitted.error() == pytest.approx(np.average(misses**2, weights=weights), rel=1e-4)
+    cells, counts, found = random_cells(engine, 1100, 60_000)
+    fitted = fit(objective := glove_objective(cells, counts, 10, 0.75, 3), 10)
+    mean_weight = np.mean([min(1, x / 10) ** 0.75 for x in found.values()])
+    error = trainer.mean_error(Threads(replace(objective, pulls=0 * counts), fitted))
+    assert error == pytest.approx(2 * published_cost(found, fitted, 10) / mean_weight, rel=0.1)
 
 
 def test_topics_are_learned(vectors):

@@ -1,18 +1,21 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from conftest import TOPICS
 from hypothesis import given
 from hypothesis import strategies as st
+from twins import terms_of
 
 import biglove
-from biglove.backends.cpu.kernel import GROUP, Tile
-from biglove.backends.cpu.negative_sampling import NegativeSampler
-from biglove.backends.objective import NegativeSampling
+from biglove.backends.cpu.backend import Threads
+from biglove.backends.state import first_state
 from biglove.counting.statistics import count_corpus
 from biglove.settings import resolve
 from biglove.tasks.evaluation import evaluate
 from biglove.text.subwords import ngram_hashes
 from biglove.training import unified
+from biglove.training.trainer import fit
 
 
 @pytest.fixture(scope="module")
@@ -35,42 +38,28 @@ def test_objective_follows_its_formula(zipf_texts, engine):
     shares = seen.sum(axis=1) ** 0.55
     expected = np.outer(shares, shares) / shares.sum() ** 2 * seen.sum()
 
-    objective = unified.objective(counted.cells, counted.counts)
-    assert len(counted.cells.strips) > 1
-    for strip in counted.cells.map(lambda strip: strip):
-        targets, weights = np.empty((2, len(strip.counts)), np.float32)
-        objective.terms(strip, targets, weights)
-        x, e = seen[strip.cell_keys()], expected[strip.cell_keys()]
-        np.testing.assert_allclose(targets, np.log1p(2 * x / e), atol=1e-5)
-        np.testing.assert_allclose(weights, np.minimum(1, (x + e) / 25) ** 0.6, rtol=1e-4)
+    terms = unified.objective(counted.cells, counted.counts).terms
+    i, j, weights, targets = terms_of(counted.cells)
+    assert len(i) == np.count_nonzero(seen)
+    x, e = seen[i, j], expected[i, j]
+    np.testing.assert_allclose(targets, np.log1p(2 * x / e), rtol=0.004, atol=0.001)
+    np.testing.assert_allclose(weights, np.minimum(1, (x + e) / 25) ** 0.6, rtol=0.006)
+    np.testing.assert_allclose(terms.masses[0], np.bincount(i, weights**2), rtol=0.008)
 
 
-@given(st.lists(st.integers(1, 60), max_size=8), st.sampled_from([0.1, 0.5, 2]))
-def test_negative_samples_join_each_run_and_leave_its_cells(sizes, rate):
-    starts = np.cumsum([3, *sizes])
-    values = np.arange(1, starts[-1] + GROUP, dtype=np.float32)
-    tile = Tile(starts, np.zeros(len(sizes), np.uint16), values.astype(np.uint16), values, values)
-    mixed = NegativeSampler(NegativeSampling(np.ones(10), rate, 0.3), 2).mix_into(tile, 1, seed=1)
-    assert mixed.run_starts[-1] + GROUP - 1 <= len(mixed.targets)
-    for number, size in enumerate(sizes):
-        old, new = (slice(*t.run_starts[number : number + 2]) for t in (tile, mixed))
-        drawn = mixed.targets[new] == 0
-        for before, after in zip(tile[2:], mixed[2:], strict=True):
-            assert np.array_equal(before[old], after[new][~drawn])
-        assert mixed.weights[new][drawn].sum() == pytest.approx(0.3 * rate * size, rel=1e-4)
-        assert mixed.columns[new][drawn].max() < 5
-
-
-def test_negative_samples_follow_their_shares():
-    size = 40_000
-    ones = np.ones(size + GROUP, np.float32)
-    tile = Tile(np.array([0, size]), np.zeros(1, np.uint16), ones.astype(np.uint16), ones, ones)
-    sampler = NegativeSampler(NegativeSampling(np.array([9, 4, 9, 3, 9, 1.0]), 0.5, 1), 2)
-    first, second = (sampler.mix_into(tile, 1, seed) for seed in (1, 2**40))
-    drawn = np.flatnonzero(first.targets[: first.run_starts[-1]] == 0)
-    shares = np.bincount(first.columns[drawn]) / len(drawn)
-    assert shares == pytest.approx([4 / 8, 3 / 8, 1 / 8], abs=0.015)
-    assert not np.array_equal(first.columns[drawn], second.columns[drawn])
+@pytest.mark.parametrize("anchored", [False, True])
+def test_fitting_finds_where_the_gradient_vanishes(zipf_texts, engine, anchored):
+    counted = count_corpus(zipf_texts, resolve({"min_count": 30, "window": 4}), engine)
+    objective, size = unified.objective(counted.cells, counted.counts), counted.cells.size
+    anchors = np.random.default_rng(0).normal(0, 0.3 * anchored, (size, 6)).astype(np.float32)
+    objective = replace(objective, epochs=100, rate=0.1, anchors=anchors if anchored else None)
+    w = fit(Threads(objective, first_state(objective, 6, 0)), 0).parameters()[0, :, :-1]
+    i, j, weights, targets = terms_of(counted.cells)
+    errors = objective.background * np.outer(objective.shares, objective.shares) * (w @ w.T)
+    background = errors @ w
+    errors[i, j] += weights * (np.vecdot(w[i], w[j]) - targets)
+    gradient = errors @ w + objective.pulls[:, None] * (w - anchors)
+    assert np.linalg.norm(gradient) < 0.1 * np.linalg.norm(background)
 
 
 @given(st.lists(st.text("abé😀", min_size=1, max_size=9), min_size=1))

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from biglove.backends.halves import unpack
 from biglove.corpus.lexicon import strings
 from biglove.corpus.shards import Facts, Labels, Relabelled, Shard, Shards
 from biglove.corpus.tokenizing import check_facts, tokenize
@@ -57,61 +58,55 @@ def cells_of(ids, size, window, engine):
 def as_dict(cells, keys):
     found = {}
     for strip in cells.map(lambda strip: strip):
-        for row, column, count in zip(*strip.cell_keys(), strip.counts.tolist(), strict=True):
-            assert column <= row and (keys[row], keys[column]) not in found
-            found[keys[row], keys[column]] = found[keys[column], keys[row]] = count
+        for row, column, count in zip(
+            strip.rows(), strip.columns, strip.values.tolist(), strict=True
+        ):
+            if count:
+                assert (keys[row], keys[column]) not in found
+                found[keys[row], keys[column]] = count
     return found
 
 
-def fit_tile(starts, rows, columns, targets, weights, w, w_state, c, c_state, rates, batch, group):
-    rate, bias_rate = rates
-    cost = 0.0
-    for row, run_start, run_stop in zip(rows, starts, starts[1:], strict=False):
-        for start in range(run_start, run_stop, batch):
-            stop, vector, bias = min(start + batch, run_stop), w[row].copy(), w_state[row, 0]
-            updates = []
-            for first in range(start, stop, group):
-                cells = slice(first, min(first + group, stop))
-                ids = columns[cells]
-                misses = c[ids] @ vector + bias + c_state[ids, 0] - targets[cells]
-                errors = weights[cells] * misses
-                cost += errors @ misses
-                growth = errors**2 * (vector @ vector + 1)
-                steps = errors / np.sqrt(c_state[ids, 1] + growth)
-                np.add.at(c_state, ids, np.column_stack([-bias_rate * steps, growth]))
-                updates += zip(ids, errors, steps, strict=True)
-
-            gradient, total = 0, 0
-            for column, error, step in updates:
-                gradient, total = gradient + error * c[column], total + error
-                c[column] -= rate * step * vector
-            w_state[row, 1] += gradient @ gradient + total**2
-            w[row] -= rate * gradient / np.sqrt(w_state[row, 1])
-            w_state[row, 0] -= bias_rate * total / np.sqrt(w_state[row, 1])
-    return cost
+def random_rows(seed, dim, keys=40):
+    """What a kernel is given, but with the columns and the terms as plain numbers."""
+    random, width = np.random.default_rng(seed), -(-dim // 32) * 32
+    starts = np.cumsum([0, 0, 1, *random.integers(30, size=4)])
+    columns = random.integers(keys, size=8 * starts[-1]).astype(np.uint32)
+    weights, targets = random.random((2, len(columns)), np.float32)
+    others, vectors, forces = np.zeros((3, keys, width), np.float32)
+    for table in (others, vectors, forces):
+        table[:, :dim] = random.normal(0, dim**-0.5, (keys, dim))
+    by_row, (scales, curvatures) = random.random((6, 3), "f4"), random.random((2, width), "f4")
+    cells = starts, columns, weights, targets
+    forces = forces[:6, : seed % 2 * dim].copy()
+    return cells, others, vectors[:6], by_row, forces, scales, curvatures
 
 
-def fit_rows(
-    starts, columns, targets, weights, w, w_state, c, c_state, urns, negative_weights, *rest
-):
-    """The GPU's step. Returns the new vectors and states, and each row's error."""
-    seed, rate, bias_rate, batch, draws = rest
-    w, w_state, costs = w.astype(float), w_state.astype(float), np.zeros(len(w))
-    slots = np.arange(batch - draws, batch)
-    for row in range(len(w)):
-        for start in range(starts[row], starts[row + 1], batch - draws):
-            cells = np.arange(start, min(start + batch - draws, starts[row + 1]))
-            bits = (start * batch + slots + seed) % 2**31 * 0x9E3779B1 % 2**31
-            bits = (bits ^ bits >> 15) * 0x85EBCA6B % 2**31
-            ids = np.append(columns[cells], urns[bits * len(urns) >> 31, slots % 2])
-            misses = c[ids] @ w[row] + w_state[row, 0] + c_state[ids, 0]
-            misses[: len(cells)] -= targets[cells]
-            errors = misses * np.append(
-                weights[cells], negative_weights[row, slots % 2] * len(cells)
+def fit_rows(cells, others, vectors, by_row, forces, scales, curvatures, dim, part, parts):
+    """Return the moved vectors, and each row's error."""
+    starts, columns, weights, targets = cells
+    vectors, errors = vectors.astype(float), np.zeros(len(vectors))
+    forces = np.pad(forces, ((0, 0), (0, vectors.shape[1] - forces.shape[1])))
+    for row, (rate, share, pull) in enumerate(by_row):
+        w, groups = vectors[row], starts[row + 1] - starts[row]
+        first, stop = starts[row] + groups * np.array([part, part + 1]) // parts
+        decay = share * curvatures + pull * (np.arange(len(w)) < dim)
+        for start in range(first, stop, 8):
+            step = rate * scales / (1 + rate * scales * decay * min(stop - first, 8) / groups)
+            own = np.arange(8 * start, 8 * min(start + 8, stop))
+            misses = others[columns[own]] @ w - targets[own]
+            error, gradient = (
+                weights[own] @ misses**2,
+                (weights[own] * misses) @ others[columns[own]],
             )
-            costs[row] += errors @ misses
-            gradient = errors @ c[ids]
-            w_state[row, 1] += gradient @ gradient + errors.sum() ** 2
-            w[row] -= rate * gradient / np.sqrt(w_state[row, 1])
-            w_state[row, 0] -= bias_rate * errors.sum() / np.sqrt(w_state[row, 1])
-    return w, w_state, costs
+            change = gradient + (decay * w - forces[row]) * len(own) / 8 / groups
+            w -= error / (error + gradient @ (step * gradient)) * step * change
+            errors[row] += error
+    return vectors, errors
+
+
+def terms_of(cells):
+    """Each weighed cell's row, column, weight and target."""
+    parts = [(s.rows(), s.columns, *unpack(s.values)) for s in cells.map(lambda strip: strip)]
+    found = [*map(np.concatenate, zip(*parts, strict=True))]
+    return [values[found[2] > 0] for values in found]

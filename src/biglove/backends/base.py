@@ -1,58 +1,201 @@
-"""What every backend does for the trainer."""
+"""An epoch of alternating least squares, wherever it runs. docs/methods.md gives the steps.
+
+In a step, the rows of one block move against a snapshot of all vectors. No row reads what another
+writes, so any number of threads or machines gives the same result. The arrays here may be NumPy's
+or PyTorch's.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from biglove.backends.cpu.kernel import ACCUMULATOR
+import numpy as np
+
 from biglove.backends.objective import Objective
-from biglove.backends.schedule import Epoch
+from biglove.backends.schedule import Round
 from biglove.backends.state import State
-from biglove.counting.cells import Cells
+from biglove.counting.cells import BLOCKS, as_slice
+from biglove.runtime.arrays import Floats
 
-# The weighted squared error of some stored cells, and their number.
-Visited = tuple[float, int]
+# Along an axis with more variance than this, steps are shorter by this power of the excess.
+_USUAL_VARIANCE, _WHITENING = 0.04, 0.7
+_BIAS_SCALE = 0.5
+
+
+class Step(NamedTuple):
+    """What all rows of a step have in common."""
+
+    # The table that moves, and the one whose snapshot gives the columns.
+    side: int
+    reads: int
+    part: int
+    parts: int
+    dim: int
+    # By coordinate: how long its steps are, and how much the background's error grows with it.
+    scales: Any
+    curvatures: Any
+    # The rest of the background's second derivatives, if there is a background.
+    couplings: Any
+
+
+class Job(NamedTuple):
+    """The rows of one task."""
+
+    vectors: Any
+    rates: Any
+    shares: Any
+    pulls: Any
+    anchors: Any
+
+
+class Moved(NamedTuple):
+    vectors: Any
+    # The weighted squared error of the cells that were visited.
+    error: Any
+    # The vectors' second moments, if there is a background.
+    moments: Any
 
 
 class Backend(ABC):
-    def __init__(self, cells: Cells, objective: Objective, state: State) -> None:
-        self.cells, self.objective, self.state = cells, objective, state
-        # It runs ahead of the state's own list until the vectors are fetched.
-        self.costs = list(state.costs)
-        self.pulls: Any = None
-        self.anchors: Any = None
-        if objective.pulls is not None:
-            self.pulls = state.by_block(objective.pulls[:, None])
-        if objective.anchors is not None:
-            self.anchors = state.by_block(objective.anchors)
+    """The rows of a side are cut into `spans`, which are numbered in that list."""
+
+    spans: Sequence[Sequence[range]]
+
+    def __init__(self, objective: Objective, state: State) -> None:
+        self.objective, self.state = objective, state
+        self._shares, self._pulls = self.place(objective.shares), self.place(objective.pulls)
+        self._anchors = None if objective.anchors is None else self.place(objective.anchors)
+        self._rates = [self.place(objective.rate / brakes) for brakes in objective.brakes]
 
     @abstractmethod
-    def run(self, epoch: Epoch) -> Iterator[Visited]:
-        """Visit every cell once, reporting along the way."""
+    def place(self, array: Any) -> Any:
+        """Return a float32 array as the kernel's device needs it."""
 
-    def fetch(self) -> State:
-        """Return the state, brought up to date."""
-        self.state.costs[:] = self.costs
-        return self.state
+    @abstractmethod
+    def fetch(self, array: Any) -> Floats:
+        """The reverse of `place`."""
 
-    def restart(self, first: State) -> None:
-        """Forget every epoch. The state stays the same object, since callers hold it."""
-        vars(self.state).update(vars(first))
-        self.costs.clear()
+    @abstractmethod
+    def each(self, work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        """Do work on placed arrays, in parallel if that helps."""
 
-    def tables(self) -> Sequence[Any]:
-        """The tables that `run` updates, as arrays or tensors."""
-        return self.state.tables
+    @abstractmethod
+    def publish(self, side: int, rows: slice, vectors: Any) -> None:
+        """Put these rows, with any bias and its 1 swapped, in the side's snapshot."""
 
-    def relax(self, rate: float) -> None:
-        if self.pulls is not None:
-            relax(self.tables(), rate, self.pulls, self.anchors)
+    @abstractmethod
+    def move(self, step: Step, numbers: list[int], job_of: Callable[[int], Job]) -> list[Moved]:
+        """Run `moved` on these spans, against the other side's snapshot."""
+
+    def run(self, rounds: Sequence[Round]) -> Iterator[float]:
+        """Visit each cell once for each side, yielding each step's error. Then store the state."""
+        state = self.state
+        self._tables, self._basis = [*map(self.place, state.tables)], state.basis
+        for round_ in rounds:
+            if round_.turns:
+                self._turn()
+            for block in range(BLOCKS):
+                yield sum(self._step(round_, side, block) for side in range(len(self._tables)))
+        state.tables[:], state.basis = map(self.fetch, self._tables), self._basis
+
+    def background_error(self) -> float:
+        """The weighted squared error of all pairs, each with the target 0."""
+        if not self.objective.background:
+            return 0.0
+        moments = self._measure(self.place(self.state.tables[0]))
+        return self._background(np.sum(moments, axis=0), moments)
+
+    def _background(self, of_rows: Floats, by_block: list[Floats]) -> float:
+        return self.objective.background * float((of_rows * self._of_columns(by_block)).sum())
+
+    def _of_columns(self, by_block: list[Floats]) -> Floats:
+        order = self.state.as_columns
+        return np.asarray(np.sum(by_block, axis=0)[np.ix_(order, order)])
+
+    def _measure(self, table: Any) -> list[Floats]:
+        """Return each block's second moments."""
+        width, spans = len(self.state.as_columns), self.spans[0]
+        found = self.each(
+            lambda rows: _moments(table[rows, :width], self._shares[rows]), map(as_slice, spans)
+        )
+        return [
+            sum(
+                (self.fetch(m) for m, s in zip(found, spans, strict=True) if s.start % BLOCKS == b),
+                np.zeros((width, width), np.float32),
+            )
+            for b in range(BLOCKS)
+        ]
+
+    def _turn(self) -> None:
+        """On principal axes each coordinate can have a step of its own."""
+        dim, moments = self.state.dim, self._measure(self._tables[0])
+        whole = np.eye(len(moments[0]), dtype=np.float32)
+        whole[:dim, :dim] = np.linalg.eigh(np.nan_to_num(np.sum(moments, axis=0)[:dim, :dim]))[1]
+        self._moments = [whole.T @ own @ whole for own in moments]
+        self._basis, axes = self._basis @ whole[:dim, :dim], self.place(whole[:dim, :dim])
+
+        def turn(rows: slice) -> None:
+            for side, table in enumerate(self._tables):
+                table[rows, :dim] = table[rows, :dim] @ axes
+                self.publish(side, rows, table[rows])
+
+        self.each(turn, map(as_slice, self.spans[0]))
+
+    def _step(self, round_: Round, side: int, block: int) -> float:
+        table, spans, state = self._tables[side], self.spans[side], self.state
+        numbers = [n for n, span in enumerate(spans) if span.start % BLOCKS == block]
+        basis = None if self._anchors is None else self.place(self._basis)
+
+        def job_of(number: int) -> Job:
+            rows = as_slice(spans[number])
+            anchors = None if self._anchors is None else self._anchors[rows] @ basis
+            rates = self._rates[side][rows] * (round_.rate / state.slowing)
+            return Job(table[rows], rates, self._shares[rows], self._pulls[rows], anchors)
+
+        def write(result: tuple[int, Moved]) -> None:
+            rows, vectors = as_slice(spans[result[0]]), result[1].vectors
+            table[rows] = vectors
+            self.publish(side, rows, vectors)
+
+        results = self.move(self._describe(round_, side), numbers, job_of)
+        self.each(write, zip(numbers, results, strict=True))
+        error = sum(float(result.error) for result in results) / len(self._tables)
+        if self.objective.background and results:
+            self._moments[block] = self.fetch(sum(result.moments for result in results))
+            error += self._background(self._moments[block], self._moments) / round_.parts
+        return error
+
+    def _describe(self, round_: Round, side: int) -> Step:
+        state, background = self.state, self.objective.background
+        moments = self._of_columns(self._moments)
+        scales, curvatures = np.zeros((2, state.tables[0].shape[1]), np.float32)
+        variances = moments.diagonal()
+        scales[: state.dim] = np.maximum(variances[: state.dim] / _USUAL_VARIANCE, 1) ** -_WHITENING
+        scales[state.dim : state.dim + state.has_biases] = _BIAS_SCALE
+        curvatures[: len(variances)] = background * variances
+        couplings = self.place(background * (moments - np.diag(variances))) if background else None
+        # Sides that were tied would stay nearly so if they took their cells in the same order.
+        part = (round_.part + side) % round_.parts
+        arrays = self.place(scales), self.place(curvatures), couplings
+        return Step(side, len(self._tables) - 1 - side, part, round_.parts, state.dim, *arrays)
 
 
-def relax(tables: Sequence[Any], rate: float, pulls: Any, anchors: Any) -> None:
-    """Draw each vector towards its anchor, or 0, in proportion to its step size."""
-    for vectors, states in tables:
-        steps = rate * pulls / states[..., ACCUMULATOR, None] ** 0.5
-        if anchors is not None:
-            vectors[..., : anchors.shape[2]] += steps * anchors
-        vectors /= 1 + steps
+def moved(fit_rows: Callable[..., Any], step: Step, job: Job) -> Moved:
+    """`fit_rows` is a kernel with its cells and its snapshot, and moves the vectors in place."""
+    vectors, forces = job.vectors * 1, None
+    if step.couplings is not None:
+        used = vectors[:, : len(step.couplings)]
+        forces = used @ step.couplings
+        forces *= -job.shares[:, None]
+    if job.anchors is not None:
+        forces = vectors[:, : step.dim] * 0 if forces is None else forces
+        forces[:, : step.dim] += job.pulls[:, None] * job.anchors
+    error = fit_rows(
+        step, job._replace(vectors=vectors), vectors[:, :0] if forces is None else forces
+    )
+    return Moved(vectors, error, None if step.couplings is None else _moments(used, job.shares))
+
+
+def _moments(vectors: Any, shares: Any) -> Any:
+    scaled = vectors * shares[:, None] ** 0.5
+    return scaled.T @ scaled

@@ -1,66 +1,55 @@
-"""What a backend minimises: a target and a weight for each cell."""
+"""What a backend minimises, and the steps that suit it."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from biglove.backends.cpu.kernel import GROUP
-from biglove.counting.cells import Cells, Strip
+from biglove.backends.terms import Terms
+from biglove.counting.cells import Cells
 from biglove.runtime.arrays import Floats
 
-# Writes a strip's targets and weights into the two arrays.
-Terms = Callable[[Strip, Floats, Floats], None]
-
-
-class NegativeSampling(NamedTuple):
-    """For each cell, draw `rate` columns in proportion to `shares`, by key, at this `weight`."""
-
-    shares: NDArray[np.floating]
-    rate: float
-    weight: float
+_SHARE_POWER = 0.7
 
 
 @dataclass(frozen=True)
 class Objective:
-    """Σ weight (w·c + biases - target)² / 2, and the steps that suit it."""
+    """Σ weight (w·c + biases - target)² / 2."""
 
     terms: Terms
-    default_epochs: int
-    # The learning rate at an epoch, out of so many.
-    rate: Callable[[int, int], float]
+    epochs: int
+    # A key's first steps are `rate` × (1 + its mass / `half_mass`) ^ -`slowing` times its gradient.
+    rate: float
+    half_mass: float
+    slowing: float
     # The first vectors are uniform within ± this / √dim.
     spread: float
-    # Where each key's AdaGrad accumulator and bias start. Without biases, they stay 0.
-    accumulators: NDArray[np.floating]
+    # How hard each key's vector is drawn towards its anchor, or else to 0.
+    pulls: NDArray[np.floating]
+    # Where each key's bias starts, if there are biases.
     biases: NDArray[np.floating] | None = None
-    # The matrix is symmetric, so for this many epochs a key's word and context vectors are one
-    # and the same, and one visit serves a cell and its mirror image.
+    # If the matrix is symmetric, then for this many epochs a key's word and context vectors are
+    # one and the same, and one visit serves a cell and its mirror image.
     tied_epochs: float = math.inf
-    # However short the fit, this many epochs at its end fit the two separately.
-    untied_epochs: int = 0
-    negatives: NegativeSampling | None = None
-    # How hard each key's vector is drawn, after each epoch, towards its anchor or else to 0.
-    pulls: NDArray[np.floating] | None = None
+    # Every pair of keys is also fitted to 0, by their `shares`, with this weight in all.
+    background: float = 0.0
     anchors: Floats | None = None
     # What a reported cost is multiplied by, to undo any scaling of the weights.
     cost_scale: float = 1.0
 
+    @property
+    def brakes(self) -> list[NDArray[np.floating]]:
+        """For each side, what divides each key's rate."""
+        return [(1 + masses / self.half_mass) ** self.slowing for masses in self.terms.masses]
 
-def strip_terms(terms: Terms, symmetric: bool, strip: Strip) -> tuple[Floats, Floats]:
-    """Return a strip's targets and weights, with the room after them that the kernel reads."""
-    size = len(strip.counts)
-    targets, weights = np.zeros((2, size + GROUP), np.float32)
-    terms(strip, targets[:size], weights[:size])
-    if symmetric:
-        # Every stored cell stands for itself and its mirror image, but these have none.
-        weights[strip.diagonal()] /= 2
-    return targets, weights
+    @cached_property
+    def shares(self) -> Floats:
+        shares = self.terms.cells.row_sizes**_SHARE_POWER
+        return np.asarray(shares / shares.sum(), np.float32)
 
 
-def epochs_for(cells: Cells, fewest: int, most: int, growth: float = 0.4) -> int:
+def epochs_for(cells: Cells, fewest: int, most: int, growth: float) -> int:
     """Small corpora need more passes to settle, and can afford them."""
     return min(max(round(fewest * (60e6 / len(cells)) ** growth), fewest), most)

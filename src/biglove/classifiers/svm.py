@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from biglove.backends.cpu.simd import Lanes, Sum
-from biglove.backends.state import aligned_zeros
+from biglove.runtime.alignment import aligned_zeros
 from biglove.runtime.arrays import Floats, Ints
 from biglove.runtime.compiled import instruction, kernel
 

@@ -1,169 +1,200 @@
 """The co-occurrence matrix, laid out for the trainer.
 
-The matrix is symmetric, so only the cells with column <= row are stored. Keys are numbered from
-the most frequent, so a cell's column is its more frequent key, whose vector tends to be cached.
-
-Key k is member `k // blocks` of block `k % blocks`, which spreads frequent keys evenly. A strip
-holds rows of one block, a tile its cells in the columns of one block, and a run the cells of one
-row within a tile.
+Keys are numbered from the most frequent, and key k belongs to block `k % BLOCKS`. A strip holds
+consecutive rows of one block. A row's cells are dealt round its groups as cards are, and those are
+shuffled, so that any part of the row is an even sample of its frequent and its rare columns.
 """
 
+import math
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from biglove.runtime.arrays import Doubles, Floats, Ints
+from biglove.runtime.batches import even_cuts
 from biglove.runtime.compiled import kernel, unsigned
 from biglove.runtime.map_reduce import Engine, Held
+from biglove.runtime.rough import bits_of
+from biglove.runtime.sparse_rows import Rows
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 Result = TypeVar("Result")
+Columns = NDArray[np.uint32]
 
-
-def block_count(size: int, most_in_a_row: int = 1 << 30) -> int:
-    """Choose a power of two, from the vocabulary alone so that results repeat anywhere.
-
-    Half as many tiles as blocks can run at once, but more blocks make shorter runs, and runs
-    of a single cell wait on memory. So sparse rows get few blocks. In one block, a row's cells
-    would all come together, and the cost of an epoch would be too low.
-    """
-    wanted = min(max(min(size // 1024, 32), size // 32_768, 2), max(most_in_a_row // 10, 8))
-    return 1 << (wanted - 1).bit_length()
+BLOCKS, GROUP = 4, 8
+# Strips are as small as makes this many, within limits on the cells that each could have.
+_STRIPS, _SMALLEST, _LARGEST = 256, 3 << 20, 6 << 20
+# Whatever its cells, a row takes about as long as this many more.
+_CELLS_A_ROW = 500
+# A row's groups are shuffled as so many runs, within which columns stay near each other in memory.
+# Strides of this share of a circle spread them most evenly.
+_HANDS, _GOLDEN = 64, 0.618
 
 
 class Strip(NamedTuple):
-    """Tile t has the runs from `tile_starts[t]`, and run r the cells from `run_starts[r]`."""
+    """Row n is of the key `keys[n]`, and has the groups from `starts[n]`. Zeros fill them up."""
 
-    block: int
-    tile_starts: Ints
-    run_starts: Ints
-    run_rows: NDArray[np.uint16]
-    columns: NDArray[np.uint16]
-    counts: Floats
+    keys: range
+    starts: Ints
+    columns: Columns
+    # Counts, until the trainer writes its terms over them.
+    values: Floats
+    sizes: Ints
+    checksum: int
 
-    def runs(self, tile: int) -> tuple[Ints, NDArray[np.uint16]]:
-        """Return where a tile's runs start and end, and their rows."""
-        first, stop = self.tile_starts[tile], self.tile_starts[tile + 1]
-        return self.run_starts[first : stop + 1], self.run_rows[first:stop]
+    def rows(self) -> NDArray[np.int32]:
+        """Return the row's key for every place."""
+        return np.repeat(np.array(self.keys, np.int32), GROUP * np.diff(self.starts))
 
-    def cell_keys(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-        """Return the row key and the column key of every cell."""
-        blocks = len(self.tile_starts) - 1
-        rows = np.repeat(
-            self.run_rows.astype(np.int32) * blocks + self.block, np.diff(self.run_starts)
-        )
-        tile_sizes = np.diff(self.run_starts[self.tile_starts])
-        tiles = np.repeat(np.arange(blocks, dtype=np.int32), tile_sizes)
-        return rows, self.columns.astype(np.int32) * blocks + tiles
 
-    def outer(self, by_key: NDArray[np.floating]) -> Floats:
-        """Return `by_key[row] * by_key[column]` for every cell."""
-        products = np.empty_like(self.counts)
-        _outer(*self[:-1], by_key.astype(np.float32), products)
-        return products
+class Outline(NamedTuple):
+    """What is known of a strip without loading it."""
 
-    def diagonal(self) -> Ints:
-        """Return where the cells that pair a key with itself are. Each ends its run."""
-        starts, rows = self.runs(self.block)
-        last_cells = starts[1:] - 1
-        return np.asarray(last_cells[self.columns[last_cells] == rows])
+    keys: range
+    sizes: Ints
+    checksum: int
 
 
 @dataclass(frozen=True)
 class Cells:
-    """The co-occurrence matrix of `size` keys: if it is symmetric, its lower triangle."""
+    """The co-occurrence matrix of `size` keys."""
 
     size: int
-    blocks: int
-    # In order of block and then of row, wherever `engine` keeps them.
+    # Wherever `engine` keeps them.
     strips: list[Held]
     engine: Engine
-    symmetric: bool = True
+    # The transpose, unless it is the same.
+    mirrored: "Cells | None" = None
 
-    def map(self, work: Callable[[Strip], Result]) -> Iterator[Result]:
-        return self.engine.each(work, self.strips)
+    def map(self, work: Callable[[Strip], Result], changes: str | None = None) -> Iterator[Result]:
+        return self.engine.each(work, self.strips, changes)
 
     @cached_property
-    def strip_sizes(self) -> Ints:
-        """For each strip, its stored cells and those on the diagonal."""
-        return np.array([*self.map(lambda strip: (len(strip.counts), len(strip.diagonal())))])
+    def outlines(self) -> list[Outline]:
+        return [*self.map(lambda strip: Outline(strip.keys, strip.sizes, strip.checksum))]
+
+    @cached_property
+    def row_sizes(self) -> Ints:
+        return self.by_key([outline.sizes for outline in self.outlines])
 
     @property
-    def stored(self) -> int:
-        return int(self.strip_sizes[:, 0].sum())
+    def checksum(self) -> int:
+        return zlib.crc32(repr([outline.checksum for outline in self.outlines]).encode())
 
     def __len__(self) -> int:
-        """The non-negative samples of the whole matrix, both triangles."""
-        stored, diagonal = self.strip_sizes.sum(axis=0).tolist()
-        return int(2 * stored - diagonal if self.symmetric else stored)
+        return int(self.row_sizes.sum())
 
-    def times(self, vector: Doubles) -> Doubles:
-        """Multiply the stored cells and their mirror images by `vector`."""
-        return sum(self.map(partial(_times, vector)), np.zeros(self.size))
+    def by_key(self, by_strip: list[NDArray[Any]]) -> NDArray[Any]:
+        found = np.empty(self.size, by_strip[0].dtype)
+        for outline, values in zip(self.outlines, by_strip, strict=True):
+            found[as_slice(outline.keys)] = values
+        return found
 
-    def matrix(self, keys: NDArray[np.integer] | None = None) -> sparse.csr_array:
+    def times(self, vector: Floats) -> Doubles:
+        return self.by_key([*self.map(partial(_times, vector))])
+
+    def matrix(self, keys: NDArray[np.integer] | None = None) -> "sparse.csr_array":
         """Return the whole matrix for SciPy, or only the columns of the distinct `keys`."""
+        from scipy import sparse
+
         keys = np.arange(self.size) if keys is None else keys
         places = np.full(self.size, -1, np.int32)
         places[keys] = np.arange(len(keys))
-        parts = []
-        for counts, rows, columns in self.map(lambda strip: (strip.counts, *strip.cell_keys())):
-            mirrored = (rows != columns) & self.symmetric
-            for down, across, is_new in ((rows, columns, True), (columns, rows, mirrored)):
-                kept = (places[across] >= 0) & is_new
-                parts.append((counts[kept], down[kept], places[across[kept]]))
-        counts, *coordinates = map(np.concatenate, zip(*parts, strict=True))
-        del parts
+
+        def entries(strip: Strip) -> tuple[NDArray[Any], ...]:
+            columns = places[strip.columns]
+            kept = (columns >= 0) & (strip.values > 0)
+            return strip.values[kept], strip.rows()[kept], columns[kept]
+
+        counts, *coordinates = map(np.concatenate, zip(*self.map(entries), strict=True))
         return sparse.csr_array((counts, tuple(coordinates)), shape=(self.size, len(keys)))
 
 
-def _times(vector: Doubles, strip: Strip) -> Doubles:
-    sums = np.zeros(len(vector))
-    _add_products(*strip, vector, sums)
+def as_slice(keys: range) -> slice:
+    return slice(keys.start, keys.stop, keys.step)
+
+
+def strip_keys(most: Ints) -> list[range]:
+    """Cut rows that have at `most` so many cells into strips.
+
+    They follow from the vocabulary alone, so that fitting does not depend on the memory or threads.
+    """
+    work = most + _CELLS_A_ROW
+    capacity = min(max(int(work.sum()) // _STRIPS, _SMALLEST), _LARGEST)
+    return [
+        range(block, len(most), BLOCKS)[part]
+        for block in range(BLOCKS)
+        for part in even_cuts(work[block::BLOCKS], capacity)
+        if part.stop > part.start
+    ]
+
+
+def as_strip(keys: range, rows: Rows, scale: float = 1.0) -> Strip:
+    sizes = np.diff(rows.ends, prepend=0)
+    starts = np.append(0, np.cumsum(-(-sizes // GROUP)))
+    # One array, since NumPy asks for huge pages only from 4 MB.
+    columns, values = np.empty((2, GROUP * starts[-1]), np.uint32)
+    checksum = _deal(*rows, scale, starts, columns, values.view(np.float32))
+    return Strip(keys, starts, columns, values.view(np.float32), sizes, checksum)
+
+
+def _times(vector: Floats, strip: Strip) -> Doubles:
+    sums = np.empty(len(strip.keys))
+    _sum_products(strip.starts, strip.columns, strip.values, vector, sums)
     return sums
 
 
 @kernel
-def _outer(
-    block: int,
-    tile_starts: Ints,
-    run_starts: Ints,
-    run_rows: NDArray[np.uint16],
-    columns: NDArray[np.uint16],
-    by_key: Floats,
-    products: Floats,
-) -> None:
-    blocks = len(tile_starts) - 1
-    for tile in range(blocks):
-        for run in range(tile_starts[tile], tile_starts[tile + 1]):
-            factor = by_key[run_rows[run] * blocks + block]
-            for cell in range(run_starts[run], run_starts[run + 1]):
-                column = unsigned(columns[unsigned(cell)] * blocks + tile)
-                products[unsigned(cell)] = factor * by_key[column]
+def _deal(
+    keys: NDArray[np.int32],
+    sums: NDArray[Any],
+    ends: Ints,
+    scale: float,
+    starts: Ints,
+    columns: Columns,
+    values: Floats,
+) -> int:
+    checksum = 0
+    for row in range(len(ends)):
+        first, groups = ends[row - 1] if row else 0, starts[row + 1] - starts[row]
+        hand = groups // _HANDS + 1
+        hands, place = -(-groups // hand), unsigned(GROUP * starts[row])
+        stride, number = int(_GOLDEN * hands), row % max(hands, 1)
+        while math.gcd(stride, hands) > 1:
+            stride += 1
+        for _ in range(hands):
+            number += stride - hands * (number + stride >= hands)
+            for group in range(number * hand, min((number + 1) * hand, groups)):
+                for member in range(GROUP):
+                    cell = first + group + member * groups
+                    if cell < ends[row]:
+                        columns[place] = keys[unsigned(cell)]
+                        values[place] = sums[unsigned(cell)] * scale
+                    else:
+                        columns[place] = values[place] = 0
+                    place += unsigned(1)
+        for place in range(unsigned(GROUP * starts[row]), unsigned(GROUP * starts[row + 1])):
+            checksum += np.int64(columns[place] ^ row) * bits_of(values[place]) + columns[place]
+    return checksum
 
 
 @kernel
-def _add_products(
-    block: int,
-    tile_starts: Ints,
-    run_starts: Ints,
-    run_rows: NDArray[np.uint16],
-    columns: NDArray[np.uint16],
-    counts: Floats,
-    vector: Doubles,
-    sums: Doubles,
+def _sum_products(
+    starts: Ints, columns: Columns, values: Floats, vector: Floats, sums: Doubles
 ) -> None:
-    blocks = len(tile_starts) - 1
-    for tile in range(blocks):
-        for run in range(tile_starts[tile], tile_starts[tile + 1]):
-            row, total = run_rows[run] * blocks + block, 0.0
-            for cell in range(run_starts[run], run_starts[run + 1]):
-                column = columns[unsigned(cell)] * blocks + tile
-                total += counts[unsigned(cell)] * vector[unsigned(column)]
-                if column != row:
-                    sums[unsigned(column)] += counts[unsigned(cell)] * vector[row]
-            sums[row] += total
+    for row in range(len(sums)):
+        total = 0.0
+        for group in range(starts[row], starts[row + 1]):
+            part = np.float32(0)
+            for member in range(GROUP):
+                place = unsigned(GROUP * group + member)
+                part += values[place] * vector[columns[place]]
+            total += float(part)
+        sums[row] = total

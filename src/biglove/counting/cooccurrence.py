@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biglove.corpus.shards import Shard, Shards, Stream, segments
-from biglove.counting.cells import Cells, Strip, block_count
+from biglove.counting.cells import Cells, Strip, as_strip, strip_keys
 from biglove.counting.positions import Positions, index_positions
-from biglove.counting.strips import as_strip
 from biglove.progress import Progress, Step, silent
 from biglove.runtime.arrays import Ints
 from biglove.runtime.batches import even_cuts
@@ -26,10 +25,10 @@ Result = TypeVar("Result")
 # divides this number; the shares of the others are off by less than 1e-5 of themselves.
 ONE = 720_720 * 128
 _LOOK_AHEAD = 12
-# The most cells that a strip, and a batch of whole rows, could have.
-_STRIP, _BATCH = 12 << 20, 1 << 20
-# Real text fills at least this share of the cells that could be. Each is kept twice.
-_LEAST_FILL, _BYTES_A_CELL = 0.15, 16
+# The most cells that a batch of rows in order could have.
+_BATCH = 1 << 20
+# Real text fills at least this share of the cells that could be.
+_LEAST_FILL, _BYTES_A_CELL = 0.15, 8
 
 
 def count_cooccurrences(
@@ -41,27 +40,21 @@ def count_cooccurrences(
     distance, and `BREAK` between documents.
     """
     size, tokens = len(counts), int(counts.sum())
-    most = np.minimum(np.arange(size) + 1, 2 * window * counts)
-    blocks = block_count(size, int(most.mean()))
+    most = np.minimum(size, 2 * window * counts)
     shards.engine.check_disk(most.sum() * _LEAST_FILL * _BYTES_A_CELL)
-    # Strips follow from the vocabulary alone, so that fitting does not depend on the memory.
-    batches = [
-        range(block, size, blocks)[part]
-        for block in range(blocks)
-        for part in even_cuts(most[block::blocks], _STRIP)
-    ]
+    batches = strip_keys(most)
 
     def report(share: float) -> None:
         progress(Step("counting", int(tokens * share), tokens, "tokens"))
 
     report(0)
-    plan = _Counter(stream, size, window, batches).plan(partial(_strip, batches, size, blocks))
+    plan = _Counter(stream, size, window, batches).plan(partial(_strip, batches))
     strips = list(shards.engine.map_reduce(shards.held, plan, "cells", report))
-    return Cells(size, blocks, strips, shards.engine)
+    return Cells(size, strips, shards.engine)
 
 
-def _strip(batches: list[range], size: int, blocks: int, number: int, rows: Rows) -> Strip:
-    return as_strip(rows, batches[number].start, size, blocks, 1 / ONE)
+def _strip(batches: list[range], number: int, rows: Rows) -> Strip:
+    return as_strip(batches[number], rows, 1 / ONE)
 
 
 def count_in_order(
@@ -77,7 +70,7 @@ def count_in_order(
     size = len(counts)
     most = np.minimum(size, 2 * window * np.minimum(counts, size))
     batches = [range(size)[part] for part in even_cuts(most, _BATCH)]
-    counter = _Counter(stream, size, window, batches, by_distance, both_ways, triangle=False)
+    counter = _Counter(stream, size, window, batches, by_distance, both_ways)
     plan = counter.plan(lambda number, rows: convert(batches[number], rows))
     return shards.engine.map_reduce(shards.held, plan)
 
@@ -90,7 +83,6 @@ class _Counter:
     batches: list[range]
     by_distance: bool = True
     both_ways: bool = True
-    triangle: bool = True
 
     def plan(self, finish: Callable[[int, Rows], object]) -> MapReduce:
         return MapReduce(len(self.batches), self.map, partial(add_up, width=self.size), finish)
@@ -109,15 +101,13 @@ class _Counter:
     def count(self, ids: NDArray[np.int32], positions: Positions, number: int) -> Rows:
         batch, (starts, places) = self.batches[number], positions
         rows = np.arange(batch.start, batch.stop, batch.step)
-        lasts = rows if self.triangle else np.full_like(rows, self.size - 1)
         shares = np.rint(ONE / np.arange(1, self.window + 1) ** self.by_distance).astype(np.int64)
         # Pages past the cells that are found stay untouched, and so cost no memory.
-        room = np.minimum(lasts + 1, 2 * self.window * (starts[rows + 1] - starts[rows])).sum() + 1
+        room = np.minimum(self.size, 2 * self.window * (starts[rows + 1] - starts[rows])).sum() + 1
         keys, values = np.empty(room, np.int32), np.empty(room, np.int64)
         ends = np.empty(len(rows), np.int64)
-        slots = self.size + self.window + 1
-        sums, touched, regions = (np.zeros(slots // n + 1, np.int64) for n in (1, 64, 4096))
-        job = ids, starts, places, shares, -1 if self.both_ways else 1, rows, lasts
+        sums, touched, regions = (np.zeros(self.size // n + 1, np.int64) for n in (1, 64, 4096))
+        job = ids, starts, places, shares, -1 if self.both_ways else 1, rows
         found = _count_rows(*job, sums, touched, regions, keys, values, ends)
         return Rows(keys[:found], values[:found], ends)
 
@@ -130,7 +120,6 @@ def _count_rows(
     shares: Ints,
     first_direction: int,
     rows: Ints,
-    last_columns: Ints,
     sums: Ints,
     touched: Ints,
     regions: Ints,
@@ -143,12 +132,12 @@ def _count_rows(
     `touched` has a bit for each sum in use and `regions` one for each word of `touched`, so
     that reading out a rare key's row does not take a pass over the vocabulary.
     """
-    window = len(shares)
+    window, size = len(shares), len(sums) - 1
     written = 0
     for index in range(len(rows)):
-        row, last = rows[index], last_columns[index]
+        row = rows[index]
         first, stop = starts[row], starts[row + 1]
-        dense = (stop - first) * window > last // 4
+        dense = (stop - first) * window > size // 4
         for visit in range(first, stop):
             coming = np.int64(places[unsigned(min(visit + _LOOK_AHEAD, stop - 1))])
             prefetch(stream, coming - window)
@@ -160,22 +149,20 @@ def _count_rows(
                     key = stream[unsigned(place + direction * distance)]
                     if key < 0:
                         break
-                    # Keys past the last column go to spare slots: a branch would be mispredicted.
-                    slot = min(key, last + distance)
-                    sums[unsigned(slot)] += shares[unsigned(distance - 1)]
+                    sums[unsigned(key)] += shares[unsigned(distance - 1)]
                     if not dense:
-                        touched[unsigned(slot >> 6)] |= 1 << (slot & 63)
-                        regions[unsigned(slot >> 12)] |= 1 << ((slot >> 6) & 63)
-        for spare in range(last + 1, last + window + 1):
-            sums[spare] = 0
+                        touched[unsigned(key >> 6)] |= 1 << (key & 63)
+                        regions[unsigned(key >> 12)] |= 1 << ((key >> 6) & 63)
+        # Gaps were counted in a spare slot: a branch would be mispredicted.
+        sums[size] = 0
         if dense:
-            for key in range(last + 1):
+            for key in range(size):
                 total = sums[key]
                 keys[unsigned(written)], values[unsigned(written)] = key, total
                 written += total > 0
                 sums[key] = 0
         else:
-            for region in range(((last + window) >> 12) + 1):
+            for region in range(len(regions)):
                 while regions[region]:
                     word = region * 64 + lowest_bit(regions[region])
                     regions[region] &= regions[region] - 1

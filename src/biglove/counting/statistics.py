@@ -48,10 +48,9 @@ class CorpusStatistics:
     @cached_property
     def fingerprint(self) -> int:
         """A checksum of the keys, their counts and every cell."""
-        probe = self.cells.times(np.random.default_rng(0).random(len(self.keys)))
         keys = "\n".join(self.keys + self.phrase_keys).encode(errors="replace")
         counts = np.append(self.counts, self.phrases.counts if self.phrases else [])
-        return zlib.crc32(keys + counts.tobytes() + probe.tobytes())
+        return zlib.crc32(keys + counts.tobytes(), self.cells.checksum)
 
     def record(self, settings: Settings) -> dict[str, Any]:
         """What a model keeps of the settings, and of how the corpus turned out to be read."""

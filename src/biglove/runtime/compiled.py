@@ -33,7 +33,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-class _Cache(FunctionCache):
+class _Cache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba's own first imports all that it could compile, which is a third of a short run."""
         rtsys.initialize(context)

@@ -62,9 +62,11 @@ class Engine:
     def visit(self, work: Callable[[Any, Machine], Result], shards: Sequence[Held]) -> list[Result]:
         return [work(shard, self.local) for shard in shards]
 
-    def each(self, work: Callable[[Any], Result], records: Iterable[Held]) -> Iterator[Result]:
-        """Apply `work` to the kept results of a map-reduce."""
-        return self.local.pool.stream(lambda kept: work(kept.load()), records)
+    def each(
+        self, work: Callable[[Any], Result], records: Iterable[Held], changes: str | None = None
+    ) -> Iterator[Result]:
+        """Call `Kept.apply` on the kept results of a map-reduce."""
+        return self.local.pool.stream(lambda kept: kept.apply(work, changes), records)
 
     def map_reduce(
         self,

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from biglove.runtime.arrays import Ints
 
@@ -32,6 +31,8 @@ def add_up(parts: Iterator[Rows], width: int) -> Rows:
 
 
 def _add(first: Rows, second: Rows, width: int) -> Rows:
+    from scipy import sparse
+
     def matrix(rows: Rows) -> Any:
         starts = np.append(0, rows.ends).astype(rows.keys.dtype)
         return sparse.csr_array((rows.values, rows.keys, starts), (len(rows.ends), width))

@@ -10,6 +10,7 @@ import tempfile
 import threading
 import weakref
 from collections import OrderedDict
+from collections.abc import Callable
 from itertools import count
 from typing import IO, Any, Generic, NamedTuple, TypeVar
 
@@ -20,6 +21,7 @@ from biglove.errors import BigloveError, explained
 from biglove.runtime.memory import show_size
 
 Record = TypeVar("Record", bound=tuple[Any, ...])
+Result = TypeVar("Result")
 
 # macOS refuses a read of 2 GiB or more.
 _MOST_IN_A_READ = 1 << 30
@@ -38,12 +40,13 @@ class _Shelf:
         self._folder, self._lock = folder, threading.Lock()
         self._file: IO[bytes] | None = None
 
-    def write(self, array: NDArray[Any]) -> _Place:
+    def write(self, array: NDArray[Any], over: _Place | None = None) -> _Place:
         with self._lock, explained(f"{self._folder}: cannot spill there (see --temp-dir)", OSError):
             if self._file is None:
                 self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
                 weakref.finalize(self, self._file.close)
-            offset, rest = self._file.seek(0, os.SEEK_END), _bytes_of(np.ascontiguousarray(array))
+            offset = self._file.seek(over.offset) if over else self._file.seek(0, os.SEEK_END)
+            rest = _bytes_of(np.ascontiguousarray(array))
             while rest:
                 rest = rest[self._file.write(rest) :]
         return _Place(offset, array.dtype, array.shape)
@@ -84,6 +87,13 @@ class Kept(Generic[Record]):
     def load(self) -> Record:
         fields = (self._shelf.read(f) if type(f) is _Place else f for f in self._record)
         return self._record._make(fields)  # type: ignore[no-any-return]
+
+    def apply(self, work: Callable[[Record], Result], changes: str | None = None) -> Result:
+        """Give the record to `work`, which may write in the array that `changes` names."""
+        result = work(record := self.load())
+        if changes and type(place := getattr(self._record, changes)) is _Place:
+            self._shelf.write(getattr(record, changes), place)
+        return result
 
     def spill(self) -> None:
         fields = (self._shelf.write(f) if isinstance(f, np.ndarray) else f for f in self._record)

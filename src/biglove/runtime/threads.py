@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import pairwise
@@ -74,3 +74,20 @@ class ThreadPool(ThreadPoolExecutor):
         spare = 2 * self.threads if self.tasks_at_once == self.threads else self.tasks_at_once - 1
         # Unlike a loop's variable, `map` does not keep the last result alive.
         return map(Future.result, ahead(started, spare))
+
+    def share_out(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Like `map`, but with a task for each thread, which spares many short ones the GIL."""
+        numbers, results = iter(range(len(items))), dict[int, Result]()
+
+        def take_turns() -> None:
+            for number in numbers:
+                results[number] = work(items[number])
+
+        tasks = [self.submit(take_turns) for _ in range(min(self.threads, len(items)))]
+        try:
+            for task in tasks:
+                task.result()
+        finally:
+            # After an error or Ctrl-C, the other threads should take no more.
+            deque(numbers, 0)
+        return [results[number] for number in range(len(items))]

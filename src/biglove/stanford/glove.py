@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from biglove.backends.base import Backend
 from biglove.backends.cpu.backend import Threads
 from biglove.backends.state import State, first_state
 from biglove.counting.matrices import Entries, cells_from_entries
@@ -41,10 +41,12 @@ def glove(flags: SimpleNamespace, report: Callable[[str], None]) -> str:
         raise BigloveError(f"{flags.vocab_file}: {cause}")
     if flags.grad_clip != FLAGS["glove"]["grad-clip"]:
         log.warning("-grad-clip has no effect, since this optimiser bounds every step itself")
+    if flags.load_init_gradsq:
+        log.warning("-load-init-gradsq has no effect, since steps follow from the counts alone")
     machine = Machine(min(flags.threads, available_cores()))
     parameters = 2 * len(words) * (flags.vector_size + 1) * 4
     # Saving copies them once, and a file to start from has them in float64.
-    needed = parameters * (4 if flags.load_init_param or flags.load_init_gradsq else 2)
+    needed = parameters * (4 if flags.load_init_param else 2)
     too_large = BigloveError(
         f"out of memory: {len(words):,} words of size {flags.vector_size:,} need "
         f"{show_size(parameters)} for their parameters, and {show_size(needed)} in all. "
@@ -76,25 +78,19 @@ def _train(
             f"{flags.save_file}{infix}", words, parameters, binary, flags.model, flags.write_header
         )
         if gradsq:
-            squares = np.broadcast_to(state.accumulators()[..., None], parameters.shape)
+            squares = np.broadcast_to(squares_by_key[..., None], parameters.shape)
             _save(f"{gradsq}{infix}", words, squares, binary, model=None, header=False)
 
-    def after_epoch(backend: Backend) -> None:
-        state = backend.fetch()
+    def after_epoch(state: State) -> None:
         now, epoch = time.strftime("%x - %I:%M.%S%p"), len(state.costs)
         report(f"{now}, iter: {epoch:03d}, cost: {state.costs[-1]:f}")
         if flags.checkpoint_every > 0 and epoch % flags.checkpoint_every == 0:
             save(state, f".{epoch:03d}")
 
     def start() -> State:
-        state = first_state(cells, objective, dim, seed)
+        state = first_state(objective, dim, seed)
         if flags.load_init_param:
             state.set_parameters(_load(flags.init_param_file, size, dim))
-        if flags.load_init_gradsq:
-            # Stanford's own values are on another scale, and would make our steps far too long.
-            state.set_accumulators(
-                np.maximum(_load(flags.init_gradsq_file, size, dim)[..., -1], state.accumulators())
-            )
         return state
 
     with (
@@ -103,12 +99,18 @@ def _train(
     ):
         entries = (_entries(flags, size, chunk) for chunk in read_records(flags.input_file, file))
         cells, counts = cells_from_entries(flags.input_file, entries, size, engine)
-    # Stanford's accumulators sum steps that eta has scaled, so there too it sets only the first.
-    objective = glove_objective(cells, counts, flags.x_max, flags.alpha, flags.eta / _STANFORD_ETA)
+    objective = glove_objective(
+        cells, counts, flags.x_max, flags.alpha, flags.iter, flags.eta / _STANFORD_ETA
+    )
+    if flags.load_init_param:
+        # The pull would undo what an earlier run has learned.
+        objective = replace(objective, pulls=np.zeros(size))
+    # AdaGrad would take our steps if it had summed these.
+    squares_by_key = np.stack(objective.brakes) ** 2
     state = start()
     if flags.save_init_param:
         save(state, ".000", flags.binary or 2)
-    fit(Threads(cells, objective, state), flags.iter, seed, after_epoch=after_epoch, start=start)
+    fit(Threads(objective, state), seed, after_epoch=after_epoch, start=start)
     save(state, "")
     return len(cells)
 

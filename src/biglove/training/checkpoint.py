@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from biglove.backends.base import Backend
 from biglove.backends.state import State
 from biglove.errors import BigloveError, explained
 from biglove.progress import log
@@ -54,20 +53,18 @@ class Checkpoints:
             )
         damaged = f"{self._output}: the checkpoint is damaged"
         with explained(damaged, ValueError, LookupError, TypeError):
-            state.restore(description["costs"], data)
+            state.restore(description["costs"], float(description["first_error"]), data)
         log.warning(f"going on after epoch {len(state.costs)}")
         return state
 
-    def save_if_due(self, backend: Backend) -> None:
+    def save_if_due(self, state: State) -> None:
         if self._output is None or time.monotonic() < self._due:
             return
-        state = backend.fetch()
         description = {"settings": deciding(self._settings), "corpus": self._fingerprint}
+        errors = {"costs": state.costs, "first_error": state.first_error}
         started = time.monotonic()
         # A run that finishes removes the checkpoint under this same lock.
         with sole_writer(self._output):
-            write_folder(
-                self._output / FOLDER, True, description | {"costs": state.costs}, state.arrays()
-            )
+            write_folder(self._output / FOLDER, True, description | errors, state.arrays())
         now = time.monotonic()
         self._due = now + max(_FEWEST_SECONDS, _TIMES_THE_COST * (now - started))

@@ -53,11 +53,10 @@ class FineTuning:
         self._pull = pull * np.maximum(np.sqrt(evidence / (evidence + _HALF_FIRM)), 0.15)
 
     def anchored(self, objective: Objective) -> Objective:
-        free = 0 if objective.pulls is None else objective.pulls
         return replace(
             objective,
             anchors=self._offsets * np.float32(self._length / self._radius),
-            pulls=np.where(self._known, self._pull, free),
+            pulls=np.where(self._known, self._pull, objective.pulls),
             # Biases take up what all words share, which would otherwise turn the whole space.
             biases=np.zeros(len(self._known)) if objective.biases is None else objective.biases,
         )

@@ -23,9 +23,11 @@ def fit_vectors(counted: CorpusStatistics, run: Run, vectors: Floats) -> list[fl
             vectors[:] = factorise(cells, settings.method, settings.dim, settings.seed)
         return []
     if settings.method == "unified":
-        objective = unified.objective(cells, counted.counts)
+        objective = unified.objective(cells, counted.counts, settings.epochs)
     else:
-        objective = glove_objective(cells, counted.counts, settings.x_max, settings.alpha)
+        objective = glove_objective(
+            cells, counted.counts, settings.x_max, settings.alpha, settings.epochs
+        )
     if run.start is None:
         return _descend(counted, objective, run, vectors)
     tuning = fine_tuning.FineTuning(run.start, counted.keys, settings.method)
@@ -37,15 +39,11 @@ def fit_vectors(counted: CorpusStatistics, run: Run, vectors: Floats) -> list[fl
 def _descend(
     counted: CorpusStatistics, objective: Objective, run: Run, vectors: Floats
 ) -> list[float]:
-    settings, cells = run.settings, counted.cells
+    settings = run.settings
     checkpoints = Checkpoints(run.output.folder, settings, run.fingerprint(counted))
     state = run.engine.across_attempts(
-        lambda: checkpoints.resume(first_state(cells, objective, settings.dim, settings.seed))
+        lambda: checkpoints.resume(first_state(objective, settings.dim, settings.seed))
     )
-    backend, epochs = (
-        run.backend(cells, objective, state),
-        settings.epochs or objective.default_epochs,
-    )
-    fit(backend, epochs, settings.seed, run.progress, checkpoints.save_if_due)
-    state.write_vectors(vectors)
+    fit(run.backend(objective, state), settings.seed, run.progress, checkpoints.save_if_due)
+    state.write_vectors(vectors, run.engine.local.pool)
     return state.costs

@@ -64,12 +64,12 @@ def learn(corpus: Corpus | Read | Counts, run: Run) -> Vectors:
     vectors = np.empty((sum(sizes), run.settings.dim), np.float32)
     word_vectors, phrase_vectors = np.split(vectors, [len(words.keys)])
 
-    record["training"]["costs"] = costs = fit_vectors(counted, run, word_vectors)
-    record["settings"]["epochs"] = len(costs) or None
-    del counted
-    run.engine.local.memory.tidy()
-
     with serial_blas():
+        record["training"]["costs"] = costs = fit_vectors(counted, run, word_vectors)
+        record["settings"]["epochs"] = len(costs) or None
+        del counted
+        run.engine.local.memory.tidy()
+
         morphology = _finish_words(words, word_vectors, shards, run)
         keys, learned = _add_phrases(words, phrases, shards, word_vectors, phrase_vectors, run)
         if morphology:

@@ -1,4 +1,4 @@
-"""The one trainer: stochastic gradient descent over tiles, wherever a backend runs them."""
+"""The one trainer: epochs of alternating least squares, wherever a backend runs them."""
 
 import math
 from collections.abc import Callable
@@ -7,24 +7,28 @@ from functools import partial
 import numpy as np
 
 from biglove.backends.base import Backend
-from biglove.backends.schedule import Epoch
+from biglove.backends.schedule import rounds_of
 from biglove.backends.state import State, first_state
+from biglove.backends.terms import Sample
+from biglove.counting.cells import BLOCKS
 from biglove.errors import BigloveError
 from biglove.progress import Progress, Step, log, silent
+from biglove.runtime.linear import row_parts
+from biglove.runtime.threads import serial_blas, spans
 
 # Two fits that differ by less than this are alike: by the chance of the sample, or since both
 # meet their targets to within a tenth.
 _CHANCE, _NEGLIGIBLE_ERROR = 1.01, 0.01
-# How much shorter the first steps are, each time that a fit starts again.
+# How much shorter the steps are, each time that a fit starts again.
 _SLOWINGS = 4, 16, 64
+_VALUES_AT_ONCE = 1 << 18
 
 
 def fit(
     backend: Backend,
-    epochs: int,
     seed: int,
     progress: Progress = silent,
-    after_epoch: Callable[[Backend], None] | None = None,
+    after_epoch: Callable[[State], None] | None = None,
     start: Callable[[], State] | None = None,
 ) -> State:
     """Train the backend's state in place, from the epoch that it has reached.
@@ -32,24 +36,52 @@ def fit(
     A fit that ends worse than it began is made again with shorter steps, from `start` or else
     from the usual first state. If that does not help, it is an error.
     """
-    start = start or partial(first_state, backend.cells, backend.objective, backend.state.dim, seed)
-    slowings = iter(_SLOWINGS)
-    while True:
-        _run_epochs(backend, epochs, seed, progress, after_epoch)
-        if not (fault := _fault(backend.fetch(), epochs)):
-            return backend.state
-        if not (slowing := next(slowings, None)):
-            raise BigloveError(f"training diverged ({fault}), so nothing was saved")
-        log.warning(f"{fault}; fitting again with shorter steps")
-        backend.restart(start())
-        # Unlike a lower rate, this is part of the state, and so of any checkpoint.
-        backend.state.set_accumulators(backend.state.accumulators() * slowing**2)
+    state = backend.state
+    start = start or partial(first_state, backend.objective, state.dim, seed)
+    with serial_blas(), np.errstate(all="ignore"):
+        while True:
+            if not state.costs:
+                state.first_error = mean_error(backend)
+            _run_epochs(backend, seed, progress, after_epoch)
+            if not (fault := _fault(backend)):
+                return state
+            if not (slowing := min((s for s in _SLOWINGS if s > state.slowing), default=None)):
+                raise BigloveError(f"training diverged ({fault}), so nothing was saved")
+            log.warning(f"{fault}; fitting again with shorter steps")
+            # The state stays the same object, since callers hold it.
+            vars(state).update(vars(start()), slowing=slowing)
 
 
-def _fault(state: State, epochs: int) -> str | None:
-    with np.errstate(all="ignore"):
-        total, error = sum(float(table.vectors.sum()) for table in state.tables), state.error()
-    if len(state.costs) < epochs or not math.isfinite(total + error):
+def mean_error(backend: Backend) -> float:
+    """The whole objective for a unit of weight, with the cells' part judged by the sample."""
+    state, objective = backend.state, backend.objective
+    (cells, _), _, sample = objective.terms
+    size, order = len(sample.rows), state.as_columns
+
+    def misses(part: slice) -> float:
+        rows, columns, targets, weights = Sample._make(values[part] for values in sample)
+        words, contexts = state.tables[0][rows, : len(order)], state.tables[-1][columns][:, order]
+        with np.errstate(all="ignore"):
+            return float(weights @ (np.vecdot(words, contexts) - targets) ** 2)
+
+    def strains(rows: slice) -> float:
+        """With no pulls this is 0, unless a vector is not finite."""
+        anchors = 0 if objective.anchors is None else objective.anchors[rows] @ state.basis
+        offsets = [table[rows, : state.dim] - anchors for table in state.tables]
+        with np.errstate(all="ignore"):
+            squares = np.mean([np.vecdot(offset, offset) for offset in offsets], axis=0)
+            return 2 * float(squares @ objective.pulls[rows])
+
+    pool, parts = cells.engine.local.pool, spans(size, size * state.dim // _VALUES_AT_ONCE + 1)
+    others = backend.background_error() + sum(pool.share_out(strains, row_parts(cells.size)))
+    return (sum(pool.share_out(misses, parts)) + others * size / len(cells)) / float(
+        sample.weights.sum()
+    )
+
+
+def _fault(backend: Backend) -> str | None:
+    state, error = backend.state, mean_error(backend)
+    if len(state.costs) < backend.objective.epochs or not math.isfinite(error):
         return "the error overflowed"
     # An epoch's cost is taken along the way, so it tells of neither the start nor the end.
     if error > max(_CHANCE * state.first_error, _NEGLIGIBLE_ERROR):
@@ -58,34 +90,22 @@ def _fault(state: State, epochs: int) -> str | None:
 
 
 def _run_epochs(
-    backend: Backend,
-    epochs: int,
-    seed: int,
-    progress: Progress,
-    after_epoch: Callable[[Backend], None] | None,
+    backend: Backend, seed: int, progress: Progress, after_epoch: Callable[[State], None] | None
 ) -> None:
     """Stop early if the cost overflows."""
-    cells, objective, costs = backend.cells, backend.objective, backend.costs
-    cell_count, stored = len(cells), cells.stored
-    tied_epochs = min(objective.tied_epochs, epochs - objective.untied_epochs)
-    for epoch in range(len(costs), epochs):
-        if epoch == tied_epochs:
-            backend.fetch().push_apart(objective, np.random.default_rng([seed, epoch + 1, 1]))
-        rate, random = objective.rate(epoch, epochs), np.random.default_rng([seed, epoch + 1])
-        errors, done = [], 0
-        scale, running = objective.cost_scale / 2, 0.0
-        for error, visited in backend.run(Epoch.draw(rate, cells.blocks, random)):
-            errors.append(error)
-            running, done = running + error, done + visited
-            if visited:
-                seen = cell_count * done // stored
-                detail = f"epoch {epoch + 1}/{epochs}, cost {scale * running / seen:.4g}"
-                so_far = epoch * cell_count + seen
-                progress(Step("fitting", so_far, epochs * cell_count, "cells", detail))
-        if not math.isfinite(running):
-            return
-        backend.relax(rate)
-        # An exact sum, so that the order in which parts come back cannot show.
-        costs.append(scale * math.fsum(errors) / cell_count)
+    objective, state = backend.objective, backend.state
+    cells, epochs = len(objective.terms.cells), objective.epochs
+    for epoch in range(len(state.costs), epochs):
+        if epoch >= objective.tied_epochs:
+            state.untie()
+        rounds, total = rounds_of(epoch, epochs, seed), 0.0
+        for steps, error in enumerate(backend.run(rounds), 1):
+            if not math.isfinite(total := total + error):
+                return
+            share = steps / (BLOCKS * len(rounds))
+            cost = objective.cost_scale * total / 2 / (share * cells)
+            detail = f"epoch {epoch + 1}/{epochs}, cost {cost:.4g}"
+            progress(Step("fitting", int((epoch + share) * cells), epochs * cells, "cells", detail))
+        state.costs.append(cost)
         if after_epoch:
-            after_epoch(backend)
+            after_epoch(state)

@@ -7,10 +7,11 @@ import math
 
 import numpy as np
 
-from biglove.backends.objective import NegativeSampling, Objective, epochs_for
+from biglove.backends.objective import Objective, epochs_for
+from biglove.backends.terms import Formula, weigh
 from biglove.corpus.shards import Shards
 from biglove.corpus.vocabulary import Vocabulary
-from biglove.counting.cells import Cells, Strip
+from biglove.counting.cells import Cells
 from biglove.counting.statistics import scarcity
 from biglove.runtime.arrays import Floats, Ints, unit
 from biglove.runtime.linear import principal_axes, rewrite
@@ -23,35 +24,30 @@ from biglove.vectors.morphology import Morphology
 COMMON = 1.2e-4
 # A cell's weight stops growing where its seen and expected counts add up to this.
 FULL_WEIGHT = 25
+_RATE, _HALF_MASS, _SLOWING, _SPREAD, _BACKGROUND, _PULL = 1.3, 12, 0.55, 0.4, 0.11, 1.6
 _WHITENING = 0.4
 _RAREST_ANGLE, _HALF_RARE, _SHORTEST_WITH_RARITY = 0.38, 100, 20
 
 
-def objective(cells: Cells, counts: Ints) -> Objective:
+def objective(cells: Cells, counts: Ints, epochs: int | None = None) -> Objective:
     # In a vocabulary of dozens every word is common, and damping them all would leave no evidence.
     common = max(COMMON * counts.sum(), np.median(counts))
     damping = np.minimum(1, np.sqrt(common / counts))
     # A word that only ever stands alone has no cells.
-    masses = damping * cells.times(damping) + 1e-9
+    masses = damping * cells.times(damping.astype(np.float32)) + 1e-9
     shares = masses**0.55
     roots = shares / shares.sum() * math.sqrt(masses.sum())
-
-    def terms(strip: Strip, targets: Floats, weights: Floats) -> None:
-        seen, expected = strip.outer(damping), strip.outer(roots)
-        seen *= strip.counts
-        # NumPy has SIMD code for log and exp on every x86 CPU, but not for power or log1p.
-        np.log(np.minimum((seen + expected) / FULL_WEIGHT, 1), out=weights)
-        np.exp(0.6 * weights, out=weights)
-        np.log(1 + 2 * seen / expected, out=targets)
-
+    factors = np.column_stack([damping, roots]).astype(np.float32)
+    formula = Formula(factors, shift=1, stress=2, cap=FULL_WEIGHT, unit=FULL_WEIGHT, power=0.6)
     return Objective(
-        terms,
-        default_epochs=epochs_for(cells, 8, 30, growth=0.17),
-        rate=lambda epoch, epochs: 6.5 * (1 - epoch / epochs),
-        spread=0.15,
-        accumulators=np.full(cells.size, 750.0),
-        negatives=NegativeSampling(np.sqrt(masses), rate=0.5, weight=0.22),
-        pulls=np.full(cells.size, 1.6 + scarcity(int(counts.sum()))),
+        weigh(cells, formula),
+        epochs or epochs_for(cells, 3, 16, growth=0.3),
+        rate=_RATE,
+        half_mass=_HALF_MASS,
+        slowing=_SLOWING,
+        spread=_SPREAD,
+        background=_BACKGROUND * len(cells),
+        pulls=np.full(cells.size, _PULL + scarcity(int(counts.sum()))),
     )
 
 

@@ -1,89 +1,64 @@
-"""The usual backend: this machine's threads, each fitting a tile."""
+"""The usual backend: this machine's threads, each moving a strip's rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from biglove.backends.base import Backend, Visited, relax
-from biglove.backends.cpu.kernel import GROUP, Tile, fit_tile
-from biglove.backends.cpu.negative_sampling import NegativeSampler
-from biglove.backends.objective import Objective, Terms, strip_terms
-from biglove.backends.schedule import Epoch, Pair, sweep
-from biglove.backends.state import Embeddings, State, aligned_zeros
-from biglove.counting.cells import Cells, Strip
-from biglove.runtime.spilling import Kept, SpillStore
+from biglove.backends.base import Backend, Job, Moved, Step, moved
+from biglove.backends.cpu.kernel import CELLS_AHEAD, WORK_ROWS, fit_rows, pack_rows
+from biglove.backends.objective import Objective
+from biglove.backends.state import State
+from biglove.counting.cells import Strip
+from biglove.runtime.alignment import aligned_zeros
+from biglove.runtime.arrays import Floats
+from biglove.runtime.spilling import Kept
 
 
 class Threads(Backend):
-    def __init__(self, cells: Cells, objective: Objective, state: State) -> None:
-        super().__init__(cells, objective, state)
-        self.tiles = Tiles(cells, objective)
+    def __init__(self, objective: Objective, state: State) -> None:
+        super().__init__(objective, state)
+        self.sides, self.pool = objective.terms.sides, objective.terms.cells.engine.local.pool
+        self.spans = [[outline.keys for outline in side.outlines] for side in self.sides]
+        # Pages of the second stay untouched while the sides are tied, and so cost no memory.
+        self.snapshots = empty_snapshots(state.tables[0].shape)
 
-        def add(number: int) -> None:
-            tiles = cut_into_tiles(objective.terms, cells.symmetric, cells.strips[number].load())
-            self.tiles.add(number, tiles, cells.engine.local.store)
+    def place(self, array: Any) -> Floats:
+        return np.ascontiguousarray(array, np.float32)
 
-        list(cells.engine.local.pool.stream(add, range(len(cells.strips))))
-        cells.engine.local.memory.tidy()
+    def fetch(self, array: Floats) -> Floats:
+        return array
 
-    def run(self, epoch: Epoch) -> Iterator[Visited]:
-        sides = [table.blocks() for table in self.state.tables]
-        return sweep(
-            partial(self.tiles.fit, sides, epoch), epoch.pairs(), self.cells.engine.local.pool
-        )
+    def each(self, work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        return self.pool.share_out(work, [*items])
 
-    def relax(self, rate: float) -> None:
-        def relax_block(block: int) -> None:
-            own = slice(block, block + 1)
-            tables = [(vectors[own], states[own]) for vectors, states in self.state.tables]
-            relax(
-                tables, rate, self.pulls[own], None if self.anchors is None else self.anchors[own]
-            )
+    def publish(self, side: int, rows: slice, vectors: Floats) -> None:
+        bias = self.state.dim if self.state.has_biases else -1
+        pack_rows(self.place(vectors), bias, rows.start, rows.step, self.snapshots[side])
 
-        if self.pulls is not None:
-            list(self.cells.engine.local.pool.map(relax_block, range(self.cells.blocks)))
+    def move(self, step: Step, numbers: list[int], job_of: Callable[[int], Job]) -> list[Moved]:
+        strips, snapshot = self.sides[step.side].strips, self.snapshots[step.reads]
+        return self.each(lambda n: move_strip(step, snapshot, strips[n], job_of(n)), numbers)
 
 
-class Tiles:
-    """The tiles that one machine keeps, by their two blocks and the number of their strip."""
-
-    def __init__(self, cells: Cells, objective: Objective) -> None:
-        self._symmetric, self._has_biases = cells.symmetric, objective.biases is not None
-        self._sampler = objective.negatives and NegativeSampler(objective.negatives, cells.blocks)
-        self._kept: dict[Pair, dict[int, Kept[Tile]]] = {}
-
-    def add(self, strip: int, tiles: Mapping[Pair, Tile], store: SpillStore) -> None:
-        for pair, tile in tiles.items():
-            self._kept.setdefault(pair, {})[strip] = store.keep(tile, "tiles")
-
-    def fit(
-        self, sides: Sequence[Mapping[int, Embeddings]], epoch: Epoch, first: int, second: int
-    ) -> Visited:
-        """Fit the tiles between two blocks. `sides` has words and, unless tied, contexts."""
-        error, visited = 0.0, 0
-        gradient = aligned_zeros(sides[0][first].vectors.shape[1:])
-        rates = epoch.rate, epoch.rate if self._has_biases else 0.0
-        # A cell of the triangle also stands for its mirror image, which tied tables need not see.
-        ways = [sides, sides[::-1]][: len(sides) if self._symmetric else 1]
-        copies = 2 / len(ways) if self._symmetric else 1
-        for a, b in dict.fromkeys([(first, second), (second, first)]):
-            for strip, kept in sorted(self._kept.get((a, b), {}).items()):
-                tile = kept.load()
-                visited += len(tile.columns)
-                if self._sampler:
-                    tile = self._sampler.mix_into(tile, b, epoch.seeds[a, b] + strip)
-                for way in ways:
-                    error += copies * fit_tile(*tile, *way[0][a], *way[-1][b], *rates, gradient)
-        return error, visited
+def move_strip(step: Step, snapshot: Floats, strip: Kept[Strip], job: Job) -> Moved:
+    with np.errstate(all="ignore"):
+        return moved(partial(_fit, strip.load(), snapshot), step, job)
 
 
-def cut_into_tiles(terms: Terms, symmetric: bool, strip: Strip) -> dict[Pair, Tile]:
-    targets, weights = strip_terms(terms, symmetric, strip)
-    tiles = {}
-    for column_block in np.flatnonzero(np.diff(strip.tile_starts)).tolist():
-        starts, rows = strip.runs(column_block)
-        own, padded = slice(starts[0], starts[-1]), slice(starts[0], starts[-1] + GROUP)
-        cells = strip.columns[own], targets[padded], weights[padded]
-        tiles[strip.block, column_block] = Tile(starts - starts[0], rows, *cells)
-    return tiles
+def _fit(strip: Strip, snapshot: Floats, step: Step, job: Job, forces: Floats) -> float:
+    by_row = np.column_stack([job.rates, job.shares, job.pulls])
+    work = aligned_zeros((WORK_ROWS, job.vectors.shape[1]))
+    cells = (
+        strip.starts,
+        strip.columns,
+        strip.values,
+        np.empty(strip.starts[-1] + CELLS_AHEAD, np.int64),
+    )
+    arrays = snapshot, job.vectors, by_row, np.ascontiguousarray(forces), work
+    return fit_rows(*cells, *arrays, step.scales, step.curvatures, step.dim, step.part, step.parts)
+
+
+def empty_snapshots(shape: tuple[int, ...]) -> list[Floats]:
+    return [aligned_zeros((shape[0], shape[1] // 2)) for _ in range(2)]

@@ -1,26 +1,27 @@
-"""Weighted least squares on one tile, by AdaGrad with one accumulator for each key.
+"""Weighted least squares on a strip's rows, against columns that stay still.
 
-For up to `BATCH` cells of one row w, with columns c, targets t and weights f:
+A row w takes its cells a batch at a time. With columns c, targets t and weights f:
 
-    g = f (w·c + b_w + b_c - t)
-    each column:  a_c += g² (|w|² + 1);   c -= rate g w / √a_c;     b_c -= bias_rate g / √a_c
-    the row:      a_w += |Σgc|² + (Σg)²;  w -= rate Σgc / √a_w;     b_w -= bias_rate Σg / √a_w
+    E = Σ f (w·c - t)²
+    g = Σ f (w·c - t) c
+    w -= E / (E + g·Hg) × H (g + decay w - force)
 
-An accumulator grows by the squared gradient before the step, so no step is longer than the rate,
-however large the weight.
+H holds each coordinate's step. The fraction keeps a step from passing the vectors that fit the
+batch exactly, however large the weights or the rate.
 """
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
-from numpy.typing import NDArray
 
 from biglove.backends.cpu.simd import FLOAT, Lanes, Sum, totals
+from biglove.backends.halves import pack
+from biglove.counting.cells import GROUP, Columns
 from biglove.runtime.arrays import Floats, Ints
 from biglove.runtime.compiled import emit_prefetch, instruction, kernel, unsigned
 
@@ -28,238 +29,198 @@ from biglove.runtime.compiled import emit_prefetch, instruction, kernel, unsigne
 _HOST_FEATURES = binding.get_host_cpu_features().flatten()
 _FEATURES = _HOST_FEATURES if config.CPU_FEATURES is None else config.CPU_FEATURES
 LANES = 16 if "+avx512f" in _FEATURES else 8
-BATCH = 16
-# Cells go through the registers four at a time: eight would spill with AVX2.
-GROUP = 4
-BIAS, ACCUMULATOR = 0, 1
-# How far ahead vectors are prefetched.
-_RUNS_AHEAD, _CELLS_AHEAD = 3, 48
+# In groups: a batch, and how far ahead its columns' vectors, and its cells, are prefetched.
+BATCH, _VECTORS_AHEAD, CELLS_AHEAD = 8, 5, 24
+_STEPS, _DECAYS, _FORCES, _GRADIENT = range(WORK_ROWS := 4)
 _INDEX = ir.IntType(64)
 
 
-class Tile(NamedTuple):
-    """Run r holds the cells of row `run_rows[r]`, from `run_starts[r]` to the next run's start."""
+@kernel
+def fit_rows(
+    starts: Ints,
+    columns: Columns,
+    terms: Floats,
+    visits: Ints,
+    snapshot: Floats,
+    vectors: Floats,
+    by_row: Floats,
+    forces: Floats,
+    work: Floats,
+    scales: Floats,
+    curvatures: Floats,
+    dim: int,
+    part: int,
+    parts: int,
+) -> float:
+    """Move `vectors` by one of so many parts of their cells, and return the sum of E.
 
-    run_starts: Ints
-    run_rows: NDArray[np.uint16]
-    columns: NDArray[np.uint16]
-    targets: Floats
-    weights: Floats
+    `by_row` has each one's rate, share and pull. `visits` needs room for `CELLS_AHEAD` more than
+    the groups, and `work` must be zeros.
+    """
+    width, count = vectors.shape[1], 0
+    if width % (2 * LANES) or width != 2 * snapshot.shape[1]:
+        raise ValueError("the vectors are not padded for this CPU")
+    # With the groups in one list, prefetching can run on from a row into the next.
+    for row in range(len(vectors)):
+        groups = starts[row + 1] - starts[row]
+        for group in range(groups * part // parts, groups * (part + 1) // parts):
+            visits[unsigned(count)] = GROUP * (starts[row] + group)
+            count += 1
+    for spare in range(count, count + CELLS_AHEAD):
+        visits[spare] = 0
+
+    error, start = 0.0, 0
+    for row in range(len(vectors)):
+        groups = starts[row + 1] - starts[row]
+        taken = groups * (part + 1) // parts - groups * part // parts
+        if not taken:
+            continue
+        rate, share, pull = by_row[row, 0], by_row[row, 1], by_row[row, 2]
+        per_group, batches = np.float32(1 / groups), (taken + BATCH - 1) // BATCH
+        largest = np.float32(min(taken, BATCH))
+        for at in range(width):
+            decay = (share * curvatures[at] + (pull if at < dim else np.float32(0))) * per_group
+            step = rate * scales[at]
+            # Implicit in the decay, which may be far stiffer than the cells.
+            work[_STEPS, at] = step / (np.float32(1) + step * decay * largest)
+            work[_DECAYS, at] = decay
+        for at in range(forces.shape[1]):
+            work[_FORCES, at] = forces[row, at] * per_group
+        stop = start + taken
+        for _ in range(batches):
+            end = min(start + BATCH, stop)
+            error += _fit_batch((visits, columns, terms, snapshot, vectors, work), row, start, end)
+            start = end
+    return error
 
 
 @kernel
-def fit_tile(
-    run_starts: Ints,
-    run_rows: NDArray[np.uint16],
-    columns: NDArray[np.uint16],
-    targets: Floats,
-    weights: Floats,
-    row_vectors: Floats,
-    row_states: Floats,
-    column_vectors: Floats,
-    column_states: Floats,
-    rate: float,
-    bias_rate: float,
-    gradient: Floats,
-) -> float:
-    """Update vectors and (bias, accumulator) states in place; return Σ f error², before updates.
-
-    Vectors are padded with zeros to a multiple of `LANES`, and `gradient` is a zero vector to
-    work in. `targets` and `weights` must extend `GROUP - 1` finite values past the last cell.
-    Rows and columns may be the same arrays.
-    """
-    width = len(gradient)
-    if width % LANES or row_vectors.shape[1] != width or column_vectors.shape[1] != width:
-        raise ValueError("the vectors are not padded for this CPU")
-    cost = 0.0
-    cells = columns, targets, weights
-    tables = row_vectors, row_states, column_vectors, column_states, gradient
-    rates = np.float32(rate), np.float32(bias_rate)
-    last_run, last_cell = len(run_rows) - 1, run_starts[-1] - 1
-    for run in range(len(run_rows)):
-        row, coming_row = run_rows[run], run_rows[unsigned(min(run + _RUNS_AHEAD, last_run))]
-        start, stop = run_starts[run], run_starts[run + 1]
-        while start < stop:
-            end = min(start + BATCH, stop)
-            places = np.int64(row), np.int64(coming_row), start, end, last_cell
-            cost += _fit_batch(cells, tables, rates, places)
-            start = end
-    return cost
+def pack_rows(vectors: Floats, bias: int, first: int, stride: int, snapshot: Floats) -> None:
+    """Word n has the coordinates n and n + half. The one at `bias` swaps with the next."""
+    half = snapshot.shape[1]
+    for row in range(len(vectors)):
+        key = unsigned(first + row * stride)
+        for at in range(half):
+            snapshot[key, at] = pack(vectors[row, at], vectors[row, unsigned(at + half)])
+        for at in range(bias, bias + 2 if bias >= 0 else bias):
+            low, high = at % half, at % half + half
+            snapshot[key, low] = pack(
+                vectors[row, low + (low == bias) - (low == bias + 1)],
+                vectors[row, high + (high == bias) - (high == bias + 1)],
+            )
 
 
 @instruction
-def _fit_batch(typing: Any, cells: Any, tables: Any, rates: Any, places: Any) -> Any:
+def _fit_batch(typing: Any, arrays: Any, row: Any, start: Any, stop: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        cell_values, table_values, rate_values, place_values = (
-            cgutils.unpack_tuple(builder, value) for value in values
-        )
-        arrays = [
-            context.make_array(kind)(context, builder, value)
-            for kind, value in zip([*cells, *tables], cell_values + table_values, strict=True)
-        ]
-        # A large vocabulary's runs are mostly of a cell or two, which need no whole group.
-        size, cost = (
-            builder.sub(place_values[3], place_values[2]),
-            cgutils.alloca_once(builder, FLOAT),
-        )
-        with ExitStack() as otherwise:
-            for members in (1, 2):
-                is_size = builder.icmp_signed("==", size, _INDEX(members))
-                then, other = otherwise.enter_context(builder.if_else(is_size))
-                with then:
-                    builder.store(
-                        _Batch(builder, arrays, rate_values, place_values, members).emit(), cost
-                    )
-                otherwise.enter_context(other)
-            builder.store(_Batch(builder, arrays, rate_values, place_values, GROUP).emit(), cost)
-        return builder.load(cost)
+        given = zip(arrays, cgutils.unpack_tuple(builder, values[0]), strict=True)
+        made = [context.make_array(kind)(context, builder, value) for kind, value in given]
+        return _Batch(builder, made, *values[1:]).emit()
 
-    return types.float32(cells, tables, rates, places), emit
+    return types.float32(arrays, types.intp, types.intp, types.intp), emit
 
 
 class _Batch:
     """Emits the machine code for one batch."""
 
-    def __init__(
-        self, builder: Any, arrays: list[Any], rates: list[Any], places: list[Any], members: int
-    ):
-        self.builder, self.members = builder, members
-        self.columns, self.targets, self.weights = (array.data for array in arrays[:3])
-        rows, row_states, self.vectors, self.states, self.gradient = (a.data for a in arrays[3:])
-        self.width = arrays[-1].nitems
-        self.rate, self.bias_rate = (Lanes.splat(builder, rate, GROUP) for rate in rates)
-        row, coming_row, self.start, self.stop, self.last_cell = places
-        self.row = self.at(rows, row, self.width)
-        self.coming_row = self.at(rows, coming_row, self.width)
-        emit_prefetch(builder, self.at(row_states, coming_row, _INDEX(2)))
-        self.row_state = self.at(row_states, row, _INDEX(2))
-        # Each cell's g, and its column's step, wait here between the two passes.
-        self.errors, self.steps = (cgutils.alloca_once(builder, FLOAT, BATCH) for _ in range(2))
+    def __init__(self, builder: Any, arrays: list[Any], row: Any, start: Any, stop: Any) -> None:
+        self.builder, self.start, self.stop = builder, start, stop
+        self.visits, self.columns, self.terms, self.snapshot, vectors, work = (
+            array.data for array in arrays
+        )
+        self.half, self.width = (builder.extract_value(a.shape, 1) for a in arrays[3:5])
+        self.row = self.at(vectors, row, self.width)
+        self.steps, self.decays, self.forces, self.gradient = (
+            self.at(work, _INDEX(n), self.width) for n in (_STEPS, _DECAYS, _FORCES, _GRADIENT)
+        )
+        # Each cell's weighted miss waits here between the two passes.
+        self.errors = cgutils.alloca_once(builder, FLOAT, BATCH * GROUP)
 
     def emit(self) -> Any:
-        square = Sum(self.builder, LANES)
-        with self.slices() as lane:
-            emit_prefetch(self.builder, self.at(self.coming_row, lane))
-            row = self.load(self.row, lane)
-            square.add(row * row)
-        reach = square.value.total(GROUP) + Lanes.splat(self.builder, 1.0, GROUP)
-        bias = self.broadcast(self.row_state, _INDEX(BIAS), GROUP)
+        cost = Sum(self.builder, GROUP)
+        with self.loop(self.start, self.stop, 1) as visit:
+            cost.add(self.measure(visit))
+        with self.loop(self.start, self.stop, 1) as visit:
+            self.add_to_gradient(visit)
+        self.move(total := cost.value.total(1))
+        return self.builder.extract_element(total.value, _INDEX(0))
 
-        cost, error_sum = (Sum(self.builder, GROUP) for _ in range(2))
-        with self.groups() as (cell, columns):
-            misses, errors = self.measure(cell, columns, bias, reach)
-            cost.add(misses * errors)
-            error_sum.add(errors)
-        with self.groups() as (cell, columns):
-            self.move_columns(cell, columns)
-        self.move_row(error_sum.value.total(GROUP))
-        return self.builder.extract_element(cost.value.folded(1).value, _INDEX(0))
+    def measure(self, visit: Any) -> Lanes:
+        """Store a group's weighted misses, and return their weighted squares."""
+        for array in (self.columns, self.terms):
+            emit_prefetch(self.builder, self.at(array, self.cell(visit, CELLS_AHEAD)))
+        dots = [Sum(self.builder, LANES) for _ in range(GROUP)]
+        with self.slices(visit, range(GROUP // 2)) as (lanes, columns):
+            row = [self.load(self.row, lane) for lane in lanes]
+            for dot, column in zip(dots, columns, strict=True):
+                for own, other in zip(row, column.halves(), strict=True):
+                    dot.add(own * other)
+        low, high = (totals([dot.value for dot in dots[n : n + 4]]) for n in (0, 4))
+        weights, targets = self.load(self.terms, self.cell(visit), GROUP).halves()
+        misses = low.pick(range(GROUP), high) - targets
+        (errors := weights * misses).store(self.own_errors(visit))
+        return errors * misses
 
-    def measure(
-        self, cell: Any, columns: list[Any], bias: Lanes, reach: Lanes
-    ) -> tuple[Lanes, Lanes]:
-        """Find a group's plain and weighted errors, and update its columns' states."""
-        dots = [Sum(self.builder, LANES) for _ in range(self.members)]
-        with self.slices() as lane:
-            row = self.load(self.row, lane)
-            for dot, column in zip(dots, columns, strict=False):
-                dot.add(row * self.load(self.vector(column), lane))
+    def add_to_gradient(self, visit: Any) -> None:
+        stored = self.own_errors(visit)
+        errors = [self.load(stored, _INDEX(n), 1).pick([0] * LANES) for n in range(GROUP)]
+        with self.slices(visit, range(GROUP // 2, GROUP)) as (lanes, columns):
+            sums = [self.load(self.gradient, lane) for lane in lanes]
+            for error, column in zip(errors, columns, strict=True):
+                sums = [s + error * half for s, half in zip(sums, column.halves(), strict=True)]
+            for total, lane in zip(sums, lanes, strict=True):
+                total.store(self.at(self.gradient, lane))
 
-        states = [self.at(self.states, column, _INDEX(2)) for column in columns]
-        pairs = [Lanes.load(self.builder, state, 2) for state in states]
-        low, high = pairs[0].pick(range(4), pairs[1]), pairs[2].pick(range(4), pairs[3])
-        biases, accumulators = low.pick([0, 2, 4, 6], high), low.pick([1, 3, 5, 7], high)
-
-        offsets = bias + biases - self.load(self.targets, cell, GROUP)
-        misses = totals([dots[min(n, self.members - 1)].value for n in range(GROUP)]) + offsets
-        weights = self.load(self.weights, cell, GROUP).first(self.builder.sub(self.stop, cell))
-        errors = weights * misses
-        growth = errors * errors * reach
-        steps = errors / (accumulators + growth).sqrt()
-        moves = Lanes.splat(self.builder, 0.0, GROUP) - self.bias_rate * steps
-        for lane, state in enumerate(states[: self.members]):
-            (Lanes.load(self.builder, state, 2) + moves.pick([lane, GROUP + lane], growth)).store(
-                state
-            )
-        slot = self.builder.sub(cell, self.start)
-        errors.store(self.at(self.errors, slot))
-        (self.rate * steps).store(self.at(self.steps, slot))
-        return misses, errors
-
-    def move_columns(self, cell: Any, columns: list[Any]) -> None:
-        """Update a group's vectors, and add their old values into the row's gradient."""
-        slot = self.builder.sub(cell, self.start)
-        errors, steps = (
-            [self.broadcast(self.at(values, slot), _INDEX(n), LANES) for n in range(GROUP)]
-            for values in (self.errors, self.steps)
-        )
-        coming = self.group_columns(self.builder.add(cell, _INDEX(_CELLS_AHEAD)), self.last_cell)
-        for column in coming[: self.members]:
-            emit_prefetch(self.builder, self.at(self.states, column, _INDEX(2)))
-        with self.slices() as lane:
-            row, gradient = self.load(self.row, lane), self.load(self.gradient, lane)
-            for n in range(self.members):
-                old = self.load(self.vector(columns[n]), lane)
-                emit_prefetch(self.builder, self.at(self.vector(coming[n]), lane))
-                gradient += errors[n] * old
-                (old - steps[n] * row).store(self.at(self.vector(columns[n]), lane))
-            gradient.store(self.at(self.gradient, lane))
-
-    def move_row(self, error_sum: Lanes) -> None:
-        square = Sum(self.builder, LANES)
-        with self.slices() as lane:
+    def move(self, cost: Lanes) -> None:
+        reach = Sum(self.builder, LANES)
+        with self.loop(_INDEX(0), self.width, LANES) as lane:
             gradient = self.load(self.gradient, lane)
-            square.add(gradient * gradient)
-        bias, accumulator = (
-            self.broadcast(self.row_state, _INDEX(field), GROUP) for field in (BIAS, ACCUMULATOR)
-        )
-        accumulator += square.value.total(GROUP) + error_sum * error_sum
-        root = accumulator.sqrt()
-        bias -= self.bias_rate * error_sum / root
-        bias.pick([0, GROUP], accumulator).store(self.row_state)
-        step = (self.rate / root).pick([0] * LANES)
-        with self.slices() as lane:
-            moved = self.load(self.row, lane) - step * self.load(self.gradient, lane)
-            moved.store(self.at(self.row, lane))
+            reach.add(gradient * self.load(self.steps, lane) * gradient)
+        cost += Lanes.splat(self.builder, 1e-20, 1)
+        fraction = (cost / (cost + reach.value.total(1))).pick([0] * LANES)
+        size = self.builder.sitofp(self.builder.sub(self.stop, self.start), FLOAT)
+        groups = Lanes.splat(self.builder, size, LANES)
+        with self.loop(_INDEX(0), self.width, LANES) as lane:
+            row, step, decay, force, gradient = (
+                self.load(pointer, lane)
+                for pointer in (self.row, self.steps, self.decays, self.forces, self.gradient)
+            )
+            change = step * (gradient + groups * (decay * row - force))
+            (row - fraction * change).store(self.at(self.row, lane))
             Lanes.splat(self.builder, 0.0, LANES).store(self.at(self.gradient, lane))
 
     @contextmanager
-    def groups(self) -> Iterator[tuple[Any, list[Any]]]:
-        """Loop over the batch's groups, giving the first cell and the columns of each.
+    def slices(self, visit: Any, fetched: range) -> Iterator[tuple[list[Any], Iterator[Lanes]]]:
+        """Loop along a group's columns, a register at a time, and prefetch some of a later one's.
 
-        A short group repeats its last column at weight 0, and negative sampling may repeat any.
-        So each update reads its column afresh, and adds to what the one before it left.
+        Gives the places of both halves in a row, and each column's packed words.
         """
-        last = self.builder.sub(self.stop, _INDEX(1))
-        with cgutils.for_range_slice(self.builder, self.start, self.stop, _INDEX(GROUP)) as loop:
-            yield loop[0], self.group_columns(loop[0], last)
+        own = [self.vector(self.cell(visit), member) for member in range(GROUP)]
+        coming = [self.vector(self.cell(visit, _VECTORS_AHEAD), member) for member in fetched]
+        with self.loop(_INDEX(0), self.half, LANES) as lane:
+            for vector in coming:
+                emit_prefetch(self.builder, self.at(vector, lane))
+            yield [lane, self.builder.add(lane, self.half)], (self.load(v, lane) for v in own)
 
     @contextmanager
-    def slices(self) -> Iterator[Any]:
-        """Loop along a vector, a register at a time."""
-        self.builder.assume(self.builder.icmp_signed(">", self.width, _INDEX(0)))
-        with cgutils.for_range_slice(self.builder, _INDEX(0), self.width, _INDEX(LANES)) as loop:
-            yield loop[0]
+    def loop(self, start: Any, stop: Any, stride: int) -> Iterator[Any]:
+        self.builder.assume(self.builder.icmp_signed("<", start, stop))
+        with cgutils.for_range_slice(self.builder, start, stop, _INDEX(stride)) as (index, _):
+            yield index
 
-    def group_columns(self, first: Any, last: Any) -> list[Any]:
-        columns = []
-        for n in range(GROUP):
-            cell = self.builder.add(first, _INDEX(n))
-            cell = self.builder.select(self.builder.icmp_signed("<", cell, last), cell, last)
-            columns.append(
-                self.builder.zext(self.builder.load(self.at(self.columns, cell)), _INDEX)
-            )
-        return columns
+    def cell(self, visit: Any, ahead: int = 0) -> Any:
+        return self.builder.load(self.at(self.visits, self.builder.add(visit, _INDEX(ahead))))
+
+    def vector(self, cell: Any, member: int) -> Any:
+        column = self.builder.load(self.at(self.at(self.columns, cell), _INDEX(member)))
+        return self.at(self.snapshot, self.builder.zext(column, _INDEX), self.half)
+
+    def own_errors(self, visit: Any) -> Any:
+        return self.at(self.errors, self.builder.sub(visit, self.start), _INDEX(GROUP))
 
     def at(self, pointer: Any, index: Any, stride: Any = None) -> Any:
         offset = index if stride is None else self.builder.mul(index, stride)
         return self.builder.gep(pointer, [offset], inbounds=True)
 
-    def vector(self, column: Any) -> Any:
-        return self.at(self.vectors, column, self.width)
-
     def load(self, pointer: Any, index: Any, count: int | None = None) -> Lanes:
         return Lanes.load(self.builder, self.at(pointer, index), count or LANES)
-
-    def broadcast(self, pointer: Any, index: Any, count: int) -> Lanes:
-        return self.load(pointer, index, 1).pick([0] * count)

@@ -50,25 +50,17 @@ class Lanes:
     def __truediv__(self, other: "Lanes") -> "Lanes":
         return Lanes(self.builder, self.builder.fdiv(self.value, other.value))
 
-    def sqrt(self) -> "Lanes":
-        signature = ir.FunctionType(self.value.type, [self.value.type])
-        name = f"llvm.sqrt.v{len(self)}f32"
-        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
-        return Lanes(self.builder, self.builder.call(function, [self.value]))
+    def halves(self) -> tuple["Lanes", "Lanes"]:
+        """The two numbers that `halves.pack` put in each lane."""
+        kind = ir.VectorType(_INT, len(self))
+        low = self.builder.shl(self.builder.bitcast(self.value, kind), kind([16] * len(self)))
+        return Lanes(self.builder, self.builder.bitcast(low, self.value.type)), self
 
     def pick(self, lanes: Sequence[int], other: "Lanes | None" = None) -> "Lanes":
         """Choose lanes by number, counting on from this vector's into those of `other`."""
         mask = ir.VectorType(_INT, len(lanes))(list(lanes))
         second = self if other is None else other
         return Lanes(self.builder, self.builder.shuffle_vector(self.value, second.value, mask))
-
-    def first(self, count: Any) -> "Lanes":
-        """Zero every lane from number `count` on, which is known only at run time."""
-        kind = ir.VectorType(_INT, len(self))
-        limit = self.builder.insert_element(kind(None), self.builder.trunc(count, _INT), _INT(0))
-        limit = self.builder.shuffle_vector(limit, limit, kind(None))
-        keep = self.builder.icmp_signed("<", kind(list(range(len(self)))), limit)
-        return Lanes(self.builder, self.builder.select(keep, self.value, self.value.type(None)))
 
     def folded(self, count: int) -> "Lanes":
         """Add the upper half to the lower until `count` lanes are left."""

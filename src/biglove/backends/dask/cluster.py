@@ -146,9 +146,11 @@ class Cluster(Engine):
 
         return self._results(self.run_on(w, visit, self.send(w, work), f) for w, f in shards)
 
-    def each(self, work: Callable[[Any], Result], records: Iterable[Held]) -> Iterator[Result]:
+    def each(
+        self, work: Callable[[Any], Result], records: Iterable[Held], changes: str | None = None
+    ) -> Iterator[Result]:
         shared = self.share(work)
-        tasks = (self.submit_to(w, apply_to_kept, shared[w], kept) for w, kept in records)
+        tasks = (self.submit_to(w, _apply, shared[w], kept, changes) for w, kept in records)
         return (task.result() for task in self.ahead(tasks))
 
     def map_reduce(
@@ -248,8 +250,8 @@ class Cluster(Engine):
             future.release()
 
 
-def apply_to_kept(work: Box, kept: Any) -> Any:
-    return work.value(kept.load())
+def _apply(work: Box, kept: Any, changes: str | None) -> Any:
+    return kept.apply(work.value, changes)
 
 
 def _start(limits: Box) -> Machine:

@@ -1,13 +1,9 @@
-"""One step of fitting: a program for each key, which holds its vector in registers.
-
-A program takes its row's cells a batch at a time, as the CPU kernel does, but moves only the row.
-Columns are read as the last step left them, and move in their own programs, through the mirror
-images of the cells. Nothing is written that another program reads, so runs repeat exactly and a
-frequent column is neither contended for nor pushed by thousands of stale steps at once.
-"""
+"""The CPU kernel's steps, with a program for each row, which holds its vector in registers."""
 
 from typing import Any, cast
 
+from biglove.backends.cpu.kernel import BATCH
+from biglove.counting.cells import GROUP
 from biglove.errors import require
 
 triton = require("triton", "gpu")
@@ -15,86 +11,73 @@ require("torch", "gpu")
 
 import triton.language as tl  # noqa: E402
 
-BATCH = 16
-# Of a batch's lanes, when the objective has negative samples. Half draw from each urn.
-DRAWS = 6
-
 
 def _fit_rows(
     starts: tl.tensor,
     columns: tl.tensor,
-    targets: tl.tensor,
-    weights: tl.tensor,
-    row_vectors: tl.tensor,
-    row_states: tl.tensor,
-    column_vectors: tl.tensor,
-    column_states: tl.tensor,
-    new_vectors: tl.tensor,
-    new_states: tl.tensor,
+    terms: tl.tensor,
+    snapshot: tl.tensor,
+    vectors: tl.tensor,
+    rates: tl.tensor,
+    shares: tl.tensor,
+    pulls: tl.tensor,
+    forces: tl.tensor,
     errors: tl.tensor,
-    urns: tl.tensor,
-    negative_weights: tl.tensor,
-    blocks: tl.int32,
-    urn_size: tl.int32,
-    seed: tl.int32,
-    rate: tl.float32,
-    bias_rate: tl.float32,
+    scales: tl.tensor,
+    curvatures: tl.tensor,
+    forced: tl.int32,
+    dim: tl.int32,
+    part: tl.int32,
+    parts: tl.int32,
     width: tl.constexpr,
     span: tl.constexpr,
+    group: tl.constexpr,
     batch: tl.constexpr,
-    draws: tl.constexpr,
 ) -> None:
-    """Row r has the cells from `starts[r]`. `span` is a power of two, at least `width`."""
+    """`forces` has `forced` coordinates a row. `span` is a power of two, at least `width`."""
     # Programs start in order of key, so the longest rows do not wait until the end.
-    key = tl.program_id(0).to(tl.int64)
-    row = key % blocks * (tl.num_programs(0) // blocks) + key // blocks
-    lanes, slots = tl.arange(0, span), tl.arange(0, batch)
-    inside = lanes < width
-    vector = tl.load(row_vectors + row * width + lanes, inside, 0.0)
-    bias, accumulator = tl.load(row_states + 2 * row), tl.load(row_states + 2 * row + 1)
-    start, stop = tl.load(starts + row), tl.load(starts + row + 1)
-    cost = tl.zeros([batch], tl.float32)
-    is_draw = slots >= batch - draws
+    row = tl.program_id(0).to(tl.int64)
+    lanes, slots = tl.arange(0, span), tl.arange(0, batch * group)
+    inside, first = lanes < width, tl.load(starts + row)
+    groups = tl.load(starts + row + 1) - first
+    start, stop = first + groups * part // parts, first + groups * (part + 1) // parts
+    per_group = 1 / tl.maximum(groups, 1).to(tl.float32)
+    vector = tl.load(vectors + row * width + lanes, inside, 0.0)
+    force = tl.load(forces + row * forced + lanes, lanes < forced, 0.0) * per_group
+    decay = tl.load(shares + row) * tl.load(curvatures + lanes, inside, 0.0)
+    decay = (decay + tl.where(lanes < dim, tl.load(pulls + row), 0.0)) * per_group
+    step = tl.load(rates + row) * tl.load(scales + lanes, inside, 0.0)
+    step = step / (1 + step * decay * tl.minimum(stop - start, batch).to(tl.float32))
+    costs = tl.zeros([batch * group], tl.float32)
     while start < stop:
-        cells = start + slots
-        used = (cells < stop) & (slots < batch - draws)
-        column = tl.load(columns + cells, used, 0)
-        target, weight = tl.load(targets + cells, used, 0.0), tl.load(weights + cells, used, 0.0)
-        if draws:
-            bits = ((start * batch + slots + seed) & 0x7FFFFFFF) * 0x9E3779B1 & 0x7FFFFFFF
-            bits = (bits ^ (bits >> 15)) * 0x85EBCA6B & 0x7FFFFFFF
-            place = (bits * urn_size >> 31) * 2 + slots % 2
-            column += tl.load(urns + place, is_draw, 0)
-            taken = tl.minimum(stop - start, batch - draws).to(tl.float32)
-            weight += tl.load(negative_weights + 2 * row + slots % 2, is_draw, 0.0) * taken
-            used = used | is_draw
-        places = column.to(tl.int64)[:, None] * width + lanes[None, :]
-        others = tl.load(column_vectors + places, used[:, None] & inside[None, :], 0.0)
-        offsets = bias + tl.load(column_states + 2 * column, used, 0.0) - target
-        misses = tl.sum(others * vector[None, :], 1) + offsets
-        pulls = weight * misses
-        cost += pulls * misses
-        gradient, total = tl.sum(others * pulls[:, None], 0), tl.sum(pulls, 0)
-        accumulator += tl.sum(gradient * gradient, 0) + total * total
-        step = 1 / tl.sqrt(accumulator)
-        vector -= rate * step * gradient
-        bias -= bias_rate * step * total
-        start += batch - draws
-    tl.store(new_vectors + row * width + lanes, vector, inside)
-    tl.store(new_states + 2 * row, bias)
-    tl.store(new_states + 2 * row + 1, accumulator)
-    tl.store(errors + row, tl.sum(cost, 0))
+        cells = start * group + slots
+        used = cells < stop * group
+        words = tl.load(terms + cells, used, 0.0)
+        weights = (words.to(tl.int32, bitcast=True) << 16).to(tl.float32, bitcast=True)
+        places = tl.load(columns + cells, used, 0).to(tl.int64)[:, None] * width + lanes[None, :]
+        others = tl.load(snapshot + places, used[:, None] & inside[None, :], 0.0).to(tl.float32)
+        misses = tl.sum(others * vector[None, :], 1) - words
+        weighted = weights * misses
+        costs += weighted * misses
+        gradient = tl.sum(others * weighted[:, None], 0)
+        cost = tl.sum(weighted * misses, 0) + 1e-20
+        fraction = cost / (cost + tl.sum(gradient * step * gradient, 0))
+        taken = tl.minimum(stop - start, batch).to(tl.float32)
+        vector -= fraction * step * (gradient + taken * (decay * vector - force))
+        start += batch
+    tl.store(vectors + row * width + lanes, vector, inside)
+    tl.store(errors + row, tl.sum(costs, 0))
 
 
-# A seed that happened to be 1 or a multiple of 16 would otherwise get a kernel of its own.
-fit_rows = cast(Any, triton.jit(_fit_rows, do_not_specialize=["blocks", "seed", "urn_size"]))
+# A number that happened to be 1 or a multiple of 16 would otherwise get a kernel of its own.
+fit_rows = cast(Any, triton.jit(_fit_rows, do_not_specialize=["forced", "dim", "part", "parts"]))
 
 
-def shape(width: int, has_negatives: bool) -> dict[str, int]:
+def shape(width: int) -> dict[str, int]:
     """The kernel's constants, and enough warps to hold a batch of vectors in registers."""
     span = triton.next_power_of_2(width)
-    constants = {"width": width, "span": span, "batch": BATCH, "draws": DRAWS * has_negatives}
-    return constants | {"num_warps": max(span // 128, 1)}
+    constants = {"width": width, "span": span, "group": GROUP, "batch": BATCH}
+    return constants | {"num_warps": min(span // 32, 16)}
 
 
 def start_driver() -> None:
