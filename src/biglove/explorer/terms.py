@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 from biglove.errors import BigloveError
@@ -57,7 +58,8 @@ def _doubts(vectors: Vectors, term: str) -> Iterator[tuple[str, str]]:
     else:
         yield from (("spelled", word) for word in vectors.spelled_words(term))
         if source is None:
-            yield from (("unknown", w) for w in vectors.bags([term]).without_vector() or [term])
+            bags = vectors.bags([term])
+            yield from (("unknown", w) for w in [*compress(bags.keys, ~bags.has_vector)] or [term])
 
 
 def _suggestions(vectors: Vectors, term: str, word: str) -> list[str]:

@@ -120,7 +120,7 @@ class Views:
         return {
             "score": float(found.scores[0]),
             "cosine": float(rows[0] @ rows[1]) if rows.any(axis=1).all() else None,
-            "is_partial": bool(bags.without_vector()),
+            "is_partial": not bags.has_vector.all(),
             "sides": [self._side(found, text, own) for text, own in enumerate(parts)],
             "remarks": remarks(self._vectors, **dict(zip("ab", unstored, strict=True))),
         }

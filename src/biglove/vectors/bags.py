@@ -117,6 +117,3 @@ class Bags:
 
     def by_text(self) -> list[NDArray[np.intp]]:
         return np.split(self.parts, self.owners.searchsorted(np.arange(1, self.size)))
-
-    def without_vector(self) -> list[str]:
-        return [self.keys[part] for part in np.flatnonzero(~self.has_vector)]
