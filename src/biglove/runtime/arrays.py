@@ -1,8 +1,6 @@
 """Array types and helpers: lengths, directions and nearest rows."""
 
 import math
-from bisect import bisect_left
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -123,17 +121,3 @@ class HashIndex:
             return maybe, maybe
         found, ranks = find_sorted(self._hashes, hashes[maybe])
         return maybe[found], self._places[ranks]
-
-    def place(self, wanted: int) -> int | None:
-        """`find` for one hash."""
-        if not self._sieve.item(wanted >> self._shift):
-            return None
-        hashes, starts, bucket = self._hashes.data, self._buckets, wanted >> 48
-        rank = bisect_left(hashes, wanted, starts[bucket], stop := starts[bucket + 1])
-        return self._places.item(rank) if rank < stop and hashes[rank] == wanted else None
-
-    @cached_property
-    def _buckets(self) -> list[int]:
-        """Where the hashes with each value of the top 16 bits start."""
-        tops = (self._hashes >> 48).astype(np.intp)
-        return [0, *np.bincount(tops, minlength=1 << 16).cumsum().tolist()]
