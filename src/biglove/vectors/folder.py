@@ -32,7 +32,7 @@ from biglove.runtime.atomic import (
 )
 
 try:
-    # The same checksum, five times as fast. xopen brings it on most machines.
+    # The same checksum, five times as fast. Not every machine has it.
     from zlib_ng.zlib_ng import crc32
 except ImportError:
     from zlib import crc32
