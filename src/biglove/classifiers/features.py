@@ -14,7 +14,7 @@ from sklearn.preprocessing import normalize
 from biglove.classifiers.options import Feature
 from biglove.runtime.arrays import Flags, Floats, Ints, distinct, find_sorted, unit
 from biglove.text.pieces import read_pieces
-from biglove.text.subwords import LONGEST, SHORTEST, ngram_hashes
+from biglove.text.subwords import ngram_hashes
 from biglove.text.tokenizer import Tokenizer
 from biglove.vectors.model import Vectors
 
@@ -26,6 +26,8 @@ _SIGN = re.compile(r"[!?]|[.,;:]+")
 # The mean vector's length, beside the length 1 of each kind of term.
 _VECTOR_SCALE = 0.5
 _FEW_UNSEEN = 0.05
+# N-grams of the other widths double the time and add nothing.
+_WIDTHS = 3, 5
 
 
 class Features:
@@ -57,10 +59,9 @@ class Features:
         owners, ids, tokens = self._tokens
         used, ids = distinct(ids)
         tokens = [tokens[number][:40] for number in used.tolist()]
-        holders, hashes = ngram_hashes(tokens)
         # A saved classifier counts whichever n-grams it has learned.
-        kept = slice(None) if "ngrams" in self._learned else _odd_ngrams(tokens)
-        ngrams = self._count("ngrams", holders[kept], hashes[kept], len(tokens))
+        found = ngram_hashes(tokens) if "ngrams" in self._learned else ngram_hashes(tokens, _WIDTHS)
+        ngrams = self._count("ngrams", *found, len(tokens))
         uses = _counts(owners, ids, (len(self._texts), len(tokens)))
         return self._tf_idf("ngrams", uses @ ngrams)
 
@@ -158,14 +159,6 @@ class Features:
             self._learned[key] = np.array([rows.mean(axis=0), rows.std(axis=0) + 1e-6])
         centre, spread = self._learned[key]
         return np.asarray((rows - centre) / spread * (length / rows.shape[1] ** 0.5))
-
-
-def _odd_ngrams(words: Sequence[str]) -> Flags:
-    """Which of `ngram_hashes` have 3 or 5 characters. The rest double the time and add nothing."""
-    sizes = np.fromiter(map(len, words), np.intp, len(words)) + 2
-    rooms, widths = np.repeat(sizes.cumsum(), sizes), np.arange(SHORTEST, LONGEST + 1)
-    fits = (rooms - np.arange(len(rooms)))[:, None] >= widths
-    return np.asarray(np.broadcast_to(widths % 2 == 1, fits.shape)[fits])
 
 
 def _counts(rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array:
