@@ -111,7 +111,7 @@ def test_queries_say_when_they_spell(language, tmp_path, cli, caplog):
         assert json.loads(out) and err.count(note) == 1
 
 
-def test_spelled_rows_are_scored_apart(phrased, tmp_path):
+def test_spelled_rows_are_scored_apart(phrased, tmp_path, caplog):
     stored = "cat\tdog\t9\ncat\tiron\t1\ngold\tzinc\t8\n"
     (tmp_path / "a").write_text(stored)
     (tmp_path / "b").write_text(
@@ -123,6 +123,7 @@ def test_spelled_rows_are_scored_apart(phrased, tmp_path):
     assert (spelled.section, spelled.score, spelled.covered) == ("spelled", pytest.approx(1), 3)
     assert [(s.section, s.covered) for s in analogies[1:]] == [("total", 1), ("spelled", 1)]
     assert analogies[-1].score == 1
+    assert "hrose" not in caplog.text
 
 
 def test_fine_tuning_learns_the_forms_of_new_words(language):

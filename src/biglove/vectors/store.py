@@ -105,6 +105,10 @@ class Store:
     def __getitem__(self, text: str) -> Floats:
         return self._read_whole(text)[0]
 
+    def quietly(self, text: str) -> Floats:
+        """`self[text]` with no note of spelled words, for a caller that reports them itself."""
+        return self._read_whole(text, notes=False)[0]
+
     def index(self, text: str) -> int | None:
         """Return the row of the stored key that `text` names, if there is one."""
         return self.lookup.find(text)
@@ -277,18 +281,18 @@ class Store:
             log.warning(f"left out, with no vector: {', '.join(missing)}")
         return self._composed(bag)
 
-    def _read_whole(self, text: str) -> tuple[Floats, list[int]]:
+    def _read_whole(self, text: str, notes: bool = True) -> tuple[Floats, list[int]]:
         """Return the vector of a text whose every word has one, and the rows that it holds."""
         if (row := self.index(text)) is not None:
             return self.vectors[row].copy(), [row]
         bag = self._query_bag(text)
         if (missing := bag.without_vector()) or not bag.has_vector:
             raise self.lookup.failure(text, missing)
-        return self._composed(bag), sorted({*bag.rows})
+        return self._composed(bag, notes), sorted({*bag.rows})
 
-    def _composed(self, bag: Bag) -> Floats:
+    def _composed(self, bag: Bag, notes: bool = True) -> Floats:
         # Finding suggestions takes hundreds of times as long as the vector.
-        for word in bag.spelled() if log.isEnabledFor(logging.WARNING) else ():
+        for word in bag.spelled() if notes and log.isEnabledFor(logging.WARNING) else ():
             advice = did_you_mean(self.suggestions(word))
             log.warning(f"{word!r} is not a stored word, so its vector is spelled.{advice}")
         return bag.mean(self.vectors, self.weights_of("frequency"))
