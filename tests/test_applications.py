@@ -283,3 +283,10 @@ def test_whitened_vectors_find_more_documents(documentation):
 
     # Its gain on "frequency" is within the noise here, where the texts vary with Python's version.
     assert found("whitened") > max(found("mean"), found("frequency") - 0.05)
+
+
+def test_sts_trains_on_a_data_frame_and_prints_briefly(phrased):
+    frame = pytest.importorskip("pandas").DataFrame(100 * PAIRS, None, ["text1", "text2", "score"])
+    found = biglove.sts(phrased, frame, frame)
+    assert max(found.sets[0].scores) > 3
+    assert len(repr(found)) < 300

@@ -1,7 +1,7 @@
 """Scoring pairs of sentences, and comparing the scores with people's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, compress
 from typing import Any
 
@@ -27,7 +27,7 @@ class Scored:
     """One file's pairs. The measures are `None` if it has no scores to compare with."""
 
     name: str
-    scores: list[float]
+    scores: list[float] = field(repr=False)
     pearson: float | None
     # The share of differently rated couples of pairs that are put in the right order.
     ranking: float | None
@@ -65,7 +65,7 @@ def sts(
         raise BigloveError(f"{'--also' if also else '--method paper'} needs --train")
     path = None if output is None else check_output(output, overwrite)
     tests = _read(test, "test", reading, path)
-    trains = [*map(_rated, _read(train or [], "train", reading))]
+    trains = [*map(_rated, _read([] if train is None else train, "train", reading))]
     for group in trains:
         if len(set(group.scores)) < 2:
             raise BigloveError(f"{group.name}: training needs pairs with different scores")
