@@ -7,6 +7,7 @@ import pytest
 from conftest import TOPICS
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -19,6 +20,7 @@ from sklearn.svm import NuSVC
 import biglove
 from biglove import BigloveError, Classifier, Embedder
 from biglove.classifiers import learners
+from biglove.classifiers.blend import _trial
 from biglove.classifiers.features import Features
 from biglove.classifiers.options import Feature, Learner
 from biglove.cli import demo
@@ -290,3 +292,18 @@ def test_sts_trains_on_a_data_frame_and_prints_briefly(phrased):
     found = biglove.sts(phrased, frame, frame)
     assert max(found.sets[0].scores) > 3
     assert len(repr(found)) < 300
+
+
+def test_copies_do_not_raise_the_held_out_accuracy(vectors, write):
+    rows = [f"{word}{n},{n % 2}\n" for n in range(200) for word in ("w", "W", " w", "w")]
+    report = biglove.classify(vectors, write("text,label\n" + "".join(rows) + "w0,2\n", "a.csv"))
+    assert report.accuracy < 0.75
+    assert report.tested_on == 4 * 39
+    assert report.classifier.labels == ["0", "1", "2"]
+
+
+def test_settings_are_not_judged_on_copies_of_what_was_learned():
+    kinds = np.arange(400) % 300
+    judged, taught = _trial(sparse.csr_array(np.eye(300, dtype=np.float32)[kinds]), 0)
+    assert len(judged) > 40
+    assert not {*kinds[judged]} & {*kinds[taught]}

@@ -99,15 +99,25 @@ def _largest(weights: Floats, count: int) -> sparse.csr_array:
     return sparse.vstack(rows, "csr")
 
 
+def _trial(rows: sparse.csr_array, seed: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Choose rows to judge by and rows to learn from. A copy of one of those would judge kindly."""
+    random, (count, width) = np.random.default_rng(seed), rows.shape
+    size = min(_MOST_IN_A_TRIAL, count * _MOST_VALUES_IN_A_TRIAL // max(rows.size, 1))
+    order = random.permutation(count)[:size]
+    judged, taught = np.split(order, [len(order) // 4])
+    # Equal rows have equal projections, and others hardly ever.
+    marks = rows @ random.random(width, np.float32)
+    return judged[~np.isin(marks[judged], marks[taught])], taught
+
+
 def _choose(
     rows: sparse.csr_array, classes: Classes, terms: sparse.csr_array, seed: int
 ) -> tuple[float, float, float]:
-    size = min(_MOST_IN_A_TRIAL, len(classes) * _MOST_VALUES_IN_A_TRIAL // max(rows.size, 1))
-    order = np.random.default_rng(seed).permutation(len(classes))[:size]
-    judged, taught = np.split(order, [len(order) // 4])
+    judged, taught = _trial(rows, seed)
+    size = len(judged) + len(taught)
     known, lessons = np.unique(classes[taught], return_inverse=True)
     judged = judged[np.isin(classes[judged], known)]
-    if len(order) < _FEWEST_FOR_A_TRIAL or len(known) < 2 or not len(judged):
+    if size < _FEWEST_FOR_A_TRIAL or len(known) < 2 or not len(judged):
         return _COSTS[0], _SMOOTHINGS[0], _SHARES[0]
     examples, questions = _Examples(rows[taught], lessons, terms[taught]), rows[judged]
     answers, asked_terms = known.searchsorted(classes[judged]), terms[judged]

@@ -96,8 +96,11 @@ def _one_spelling(parts: list[Labelled]) -> list[Labelled]:
 
 def _meaning(label: str) -> str:
     """Hands vary case and spacing, systems how accents are stored, and programs write 1 as 1.0."""
-    label = " ".join(unicodedata.normalize("NFKC", label).lower().split())
-    return re.sub(r"^(-?\d+)(\.0+|,00?)$", r"\1", label)
+    return re.sub(r"^(-?\d+)(\.0+|,00?)$", r"\1", _folded(label))
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
 
 
 def _check(parts: list[Labelled]) -> None:
@@ -121,17 +124,29 @@ def _check(parts: list[Labelled]) -> None:
 
 
 def _hold_out(data: Labelled, seed: int) -> tuple[Labelled, Labelled]:
-    """Take the same share of every class, and leave each class something to learn from."""
+    """Take the same share of every class, and leave each class something to learn from.
+
+    Copies of a text go where the first one goes, or the test would reward remembering them.
+    """
     classes = np.unique(data.labels, return_inverse=True)[1]
-    sizes = np.bincount(classes)
-    shared, kinds = np.flatnonzero(sizes[classes] > 1), np.count_nonzero(sizes > 1)
+    seen: dict[str, int] = {}
+    firsts = np.array([seen.setdefault(_folded(text), n) for n, text in enumerate(data.texts)])
+    distinct = np.unique(firsts)
+    # A class may have nothing but copies of other classes' texts.
+    needed = firsts[~np.isin(classes, classes[distinct])]
+    free = np.setdiff1d(distinct, needed)
+    sizes = np.bincount(classes[free])
+    shared, kinds = free[sizes[classes[free]] > 1], np.count_nonzero(sizes > 1)
     if not kinds:
-        raise BigloveError(f"{data.name}: no label has two texts, so none can be held out")
+        raise BigloveError(
+            f"{data.name}: no label has two different texts, so none can be held out"
+        )
     size = max(int(_HELD_OUT * len(shared)), kinds)
     _, held = train_test_split(
         shared, test_size=size, random_state=seed % 2**32, stratify=classes[shared]
     )
-    return _chosen(data, np.setdiff1d(range(len(classes)), held)), _chosen(data, np.sort(held))
+    is_held = np.isin(firsts, held)
+    return _chosen(data, np.flatnonzero(~is_held)), _chosen(data, np.flatnonzero(is_held))
 
 
 def _chosen(data: Labelled, numbers: Iterable[Any]) -> Labelled:
