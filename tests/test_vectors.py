@@ -174,3 +174,8 @@ def test_texts_from_python_are_never_misread(vectors):
         Classifier.fit(vectors, ["cat", "dog", "iron"], ["a", np.nan, "b"])
     with pytest.raises(BigloveError, match="not one str"):
         Classifier.fit(vectors, "ab", ["a", "b"])
+
+
+def test_suggestions_one_edit_away_come_by_frequency():
+    words = ["fierce", "fire", "fiber", "finer", "fiery", "fixer", "flier"]
+    assert Vectors(words, np.eye(7)).suggestions("Fier") == words[1:6]

@@ -252,15 +252,17 @@ class Lookup:
         return [self.words[n] if n < cut else self.rule.others[n - cut] for n in sequence if n >= 0]
 
     def suggestions(self, part: str) -> list[str]:
-        """Stored keys with a close spelling, the closest and then the most frequent first."""
+        """Stored keys with a close spelling, by fewest edits and then most frequent first."""
         from rapidfuzz import distance, process  # Only a query that misses pays for this import.
 
-        scorer = distance.OSA.normalized_similarity
+        scorer, typed = distance.OSA.normalized_similarity, part.lower()
         keys = self.words or self.phrases
         close = process.extract(
-            part, keys, scorer=scorer, processor=str.lower, score_cutoff=0.6, limit=5
+            typed, keys, scorer=scorer, processor=str.lower, score_cutoff=0.6, limit=None
         )
-        return [key for key, *_ in close]
+        # The score is a share of the longer word, so it would put longer words first.
+        ranks = sorted((distance.OSA.distance(typed, key.lower()), row) for key, _, row in close)
+        return [keys[row] for _, row in ranks[:5]]
 
     def failure(self, text: str, missing: Sequence[str], lacks: str = "vector") -> UnknownKeyError:
         if not missing:
