@@ -207,7 +207,9 @@ def speed(arguments):
     with tenfold.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, rows[0])
         writer.writeheader()
-        writer.writerows(rows * 10)
+        # `compare` leaves out copies, so a last word tells each repeat from the others.
+        ends = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+        writer.writerows(row | {"text": f"{row['text']} {end}"} for end in ends for row in rows)
     parties = ["Democratic", "Republican"]
 
     def command(corpus):
