@@ -12,6 +12,7 @@ from biglove.runtime.arrays import unit
 from biglove.tasks.evaluation import evaluate
 from biglove.text import affixes
 from biglove.training.morphology import learn_morphology
+from biglove.vectors.slips import Slips
 
 STEMS = ["".join(letters) for letters in product("bdfgkl", "aeiou", ["mat", "ruk", "pon", "zil"])]
 ENDINGS = ["", "is", "ami"]
@@ -80,7 +81,7 @@ def test_look_alikes_leave_vectors_alone(engine):
 def test_unseen_words_need_evidence_also_after_saving(language, tmp_path):
     language.save(tmp_path)
     loaded = biglove.load(tmp_path)
-    for word, meant in [("dourk", "doruk"), ("dorukk", "doruk"), ("Kizilani", "kizilami")]:
+    for word, meant in [("dourk", "doruk"), ("dorukk", "doruk"), ("Kizlami", "kizilami")]:
         assert loaded.source(word) == "spelled"
         assert loaded.most_similar(word)[0][0] == meant
         assert np.array_equal(loaded[word], language[word])
@@ -148,3 +149,34 @@ def test_relatives_are_all_the_words_that_a_rule_leads_to(language):
                     expected.append((rows[stem + other], shift))
         found = morphology.relatives(word, rows, sorted(language.words))
         assert sorted((row, shift) for row, _, shift in found) == sorted(expected)
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored", "uses", "is_slip"),
+    [
+        ("tumours", "rumours", 10**6, False),
+        ("ovaries", "varies", 10**6, False),
+        ("angered", "nagered", 10**6, False),
+        ("regress", "regrets", 500, False),
+        ("gaucher", "gauche", 10**6, False),
+        ("fier", "fire", 10**6, False),
+        ("caret", "carte", 50, False),
+        ("hosue", "house", 500, True),
+        ("peopel", "people", 500, True),
+        ("recieve", "receive", 5, True),
+        ("untill", "until", 500, True),
+        ("begining", "beginning", 5, True),
+        ("goverment", "government", 5, True),
+        ("seperate", "separate", 100, False),
+        ("seperate", "separate", 1000, True),
+        ("arguement", "argument", 100, True),
+        ("internationalizaton", "internationalization", 1, True),
+    ],
+)
+def test_a_slip_needs_a_likely_edit_of_a_common_enough_word(typed, stored, uses, is_slip):
+    slips = Slips([stored], {stored: 0}, np.array([uses]))
+    assert slips.meant(typed) == (0 if is_slip else None)
+
+
+def test_a_real_word_gets_no_vector_from_one_with_another_first_letter(language):
+    assert "xorukami" not in language

@@ -1,4 +1,4 @@
-"""Finding the word that a typing slip was meant to be."""
+"""Finding the word that a typing slip was meant to be, as format 1 models do."""
 
 from collections import Counter
 from collections.abc import Sequence

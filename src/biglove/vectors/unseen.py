@@ -6,7 +6,6 @@ The thresholds were set by hiding rare words, and comparing guesses with what th
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from operator import itemgetter
 
 import numpy as np
@@ -14,13 +13,11 @@ import numpy as np
 from biglove.runtime.arrays import Floats, Ints, length, lengths
 from biglove.text.affixes import is_spelled
 from biglove.vectors.morphology import ENOUGH_USES, Morphology, Relative, evidence
-from biglove.vectors.typos import Corrector
+from biglove.vectors.slips import Slips
 
 # The best clue must be right this often. The others are how often a compound or a slip is.
 _LEAST_CHANCE, _COMPOUND_CHANCE, _SLIP_CHANCE = 0.35, 0.45, 0.5
 _SHORTEST_PART = 4
-# A short word is one edit from too many others, so only a swap or a doubled letter counts there.
-_SHORTEST_SLIP, _SHORTEST_ANY_SLIP = 5, 7
 _CHANCE = itemgetter(1)
 _EVIDENCE = evidence(np.arange(ENOUGH_USES + 1)).tolist()
 
@@ -38,23 +35,15 @@ class Guesser:
     def __call__(self, words: Sequence[str]) -> Floats:
         """A word whose spelling is no evidence gets zeros."""
         guesses = np.zeros((len(words), self.vectors.shape[1]), np.float32)
-        doubtful = {}
         for number, word in enumerate(words):
             if not is_spelled(word):
                 continue
             clues = self.morphology.relatives(word, self.rows, self._ordered)
             if _best_chance(clues) <= _SLIP_CHANCE:
-                if slips := [*filter(self.rows.__contains__, _small_slips(word))]:
-                    clues.append((min(map(self.rows.__getitem__, slips)), _SLIP_CHANCE, 0))
+                if (meant := self._slips.meant(word)) is not None:
+                    clues.append((meant, _SLIP_CHANCE, 0))
                 clues += [(row, _COMPOUND_CHANCE, 0) for row in self._parts(word)]
-                if len(word) >= _SHORTEST_ANY_SLIP and word.isalpha():
-                    doubtful[number] = clues
-                    continue
             self._predict(clues, guesses[number])
-        if doubtful:
-            meant = self._corrector([words[number] for number in doubtful]).tolist()
-            for (number, clues), row in zip(doubtful.items(), meant, strict=True):
-                self._predict(clues + [(row, _SLIP_CHANCE, 0)] * (row >= 0), guesses[number])
         return guesses
 
     def _predict(self, clues: list[Relative], out: Floats) -> None:
@@ -87,19 +76,9 @@ class Guesser:
         return sorted(self.words)
 
     @cached_property
-    def _corrector(self) -> Corrector:
-        return Corrector(self.words)
+    def _slips(self) -> Slips:
+        return Slips(self.words, self.rows, self.counts)
 
 
 def _best_chance(clues: list[Relative]) -> float:
     return max(map(_CHANCE, clues)) if clues else 0
-
-
-def _small_slips(word: str) -> list[str]:
-    """What `word` would be with two letters swapped back, or one doubled or made single."""
-    slips: list[str] = []
-    for at, (first, second) in enumerate(pairwise(word if len(word) >= _SHORTEST_SLIP else "")):
-        before, after = word[:at], word[at + 2 :]
-        slips.append(f"{before}{second}{first if first != second else ''}{after}")
-        slips.append(f"{before}{first}{second}{second}{after}")
-    return slips
