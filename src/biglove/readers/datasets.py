@@ -10,7 +10,7 @@ from biglove.progress import log
 from biglove.readers.columns import LABEL_NAMES, is_figure
 from biglove.readers.decoding import Decoder, decoder_for
 from biglove.readers.documents import PARAGRAPHS, paragraphs
-from biglove.readers.evaluation_sets import read_score
+from biglove.readers.evaluation_sets import as_score, read_score
 from biglove.readers.files import Name, name_of
 from biglove.readers.folders import Data, File, Files, Split, class_folders, read_files
 from biglove.readers.kinds import Kind, kind_of, natural_document
@@ -24,6 +24,7 @@ __all__ += ["read_pairs", "read_records", "read_texts"]
 _FIRST_NAMES = ("text1", "sentence1", "s1", "sent1", "text_a", "sentence_a", "question1")
 _SECOND_NAMES = ("text2", "sentence2", "s2", "sent2", "text_b", "sentence_b", "question2")
 _SCORE_NAMES = ("score", "similarity", "similarity_score", "relatedness_score", "label", "gold")
+_PAIR_HEADER = "text1", "text2", "score"
 _NAME_TWO = "--column FIRST,SECOND"
 
 _FASTTEXT_LABEL = "__label__"
@@ -151,16 +152,13 @@ def read_pairs(
             continue
         found = TextPairs(file.base.removeprefix("STS.input.").removesuffix(".txt"))
         for record, second in _pair_records(file, form, data, reading, keep_cells):
-            if record.text.strip().lower() == "total" and not second.strip():
+            if not second.strip() and record.text.strip().lower() == "total":
                 raise BigloveError(f"{record.place}: is a row of totals, not a pair. Remove it.")
             found.firsts.append(record.text)
             found.seconds.append(second)
             found.records.append(record)
             if record.label is not None:
-                is_empty = not f"{record.text}{second}{record.label}".strip()
-                found.scores.append(
-                    float("nan") if is_empty else read_score(record.place, record.label)
-                )
+                found.scores.append(_score_of(record, second))
         if not found.firsts:
             raise BigloveError(f"{file.name}: holds no pairs")
         groups.append(found)
@@ -168,6 +166,13 @@ def read_pairs(
     if not groups:
         raise BigloveError(f"{data.name}: holds scores but no STS.input file")
     return groups
+
+
+def _score_of(record: Record, second: str) -> float:
+    if (score := as_score(record.label)) is not None:
+        return score
+    is_empty = not f"{record.text}{second}{record.label}".strip()
+    return float("nan") if is_empty else read_score(record.place, record.label)
 
 
 def _labelled_records(root: str, files: list[File], reading: Reading) -> Iterator[Record]:
@@ -342,15 +347,20 @@ def _pair_records(
         beside = [other for other in data.files if other.name == name] or read_files(name).files
         if len(scores := _lines(beside[0], decoder)) != len(lines):
             raise BigloveError(f"{name}: has {len(scores):,} scores for {len(lines):,} pairs")
-        rated = (str(read_score(f"{name}, line {number}", score)) for number, score in scores)
+        # Scores take few values, and each is read once.
+        rated: dict[str, str] = {}
+        for number, score in scores:
+            if score not in rated:
+                rated[score] = str(read_score(f"{name}, line {number}", score))
         rows = [
-            [score, *_tab_cells(file, *line, 2)] for score, line in zip(rated, lines, strict=True)
+            [rated[score], *_tab_cells(file, number, line, 2)]
+            for (_, score), (number, line) in zip(scores, lines, strict=True)
         ]
     else:
         raise BigloveError(f"{file.name}: holds single texts ({form}), not pairs")
     for (number, _), (score, first, second) in zip(lines, rows, strict=True):
-        cells = ("text1", "text2", "score"), (first, second, score)
-        yield Record(first, score, file.name, number, "line", *cells), second
+        cells = first, second, score
+        yield Record(first, score, file.name, number, "line", _PAIR_HEADER, cells), second
 
 
 def _pair_columns(table: Table, pair: str | None, label: str | None) -> tuple[int, int, int | None]:

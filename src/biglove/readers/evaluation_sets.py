@@ -57,14 +57,19 @@ def read_set(path: Name) -> AnalogySet | SimilaritySet:
     return found[0][1]
 
 
-def read_score(place: str, value: object) -> float:
+def as_score(value: object) -> float | None:
     """A decimal comma is as good as a point: no rating has thousands."""
     try:
-        if math.isfinite(score := float(str(value).replace(",", ".").replace("−", "-"))):
-            return score
+        score = float(str(value).replace(",", ".").replace("−", "-"))
     except ValueError:
-        pass
-    raise BigloveError(f"{place}: the score {str(value)[:40]!r} is not a number")
+        return None
+    return score if math.isfinite(score) else None
+
+
+def read_score(place: str, value: object) -> float:
+    if (score := as_score(value)) is None:
+        raise BigloveError(f"{place}: the score {str(value)[:40]!r} is not a number")
+    return score
 
 
 def _without_comments(line: str) -> str:
