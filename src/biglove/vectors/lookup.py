@@ -18,6 +18,7 @@ from biglove.vectors.foreign import as_written, split_key
 from biglove.vectors.memo import remember
 
 Ids = NDArray[np.intp]
+_Marks = tuple[list[int], list[int]]
 
 # A query this short does not wait for the keys to be measured.
 _FEW_PIECES = 4
@@ -48,6 +49,8 @@ class Lookup:
     _scans: dict[str, Sequence[Item]] = field(default_factory=dict, init=False, repr=False)
     _readings: dict[str, Sequence[int]] = field(default_factory=dict, init=False, repr=False)
     _reaches: dict[str, int] = field(default_factory=dict, init=False, repr=False)
+    # By frame, such as "(word),": the marks before the word and after it.
+    _frames: dict[str, _Marks] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def size(self) -> int:
@@ -221,19 +224,27 @@ class Lookup:
             # Most other pieces are words in a frame, which the tokenizer need see only once.
             if (inside := piece.lstrip(_OPENING).rstrip(_CLOSING)).isalpha():
                 item, frame = self._item(unknown, self._fold(inside)), piece.replace(inside, "word")
-                return [item if isinstance(p, str) else p for p in self._scan(frame)]
+                before, after = self._frames.get(frame) or self._marks_around(frame)
+                return (*before, item, *after)
             if all(map(str.isalpha, words := self._fold(inside).split("-"))):
                 items = iter([self._item(unknown, word) for word in words])
                 frame = piece.replace(inside, "-".join(["word"] * len(words)))
                 return [next(items) if isinstance(p, str) else p for p in self._scan(frame)]
         return [self._item(unknown, p) if isinstance(p, str) else p for p in self._scan(piece)]
 
+    def _marks_around(self, frame: str) -> _Marks:
+        items = self._scan(frame)
+        at, marks = items.index("word"), [item for item in items if isinstance(item, int)]
+        return remember(self._frames, frame, (marks[:at], marks[at:]))
+
     def _item(self, unknown: dict[str, int], token: str) -> int:
-        if (found := self._token_id(token)) is not None:
+        if (found := self.ids.get(token)) is not None and found < len(self.words):
             return found
+        if (other := self.other_tokens.get(token)) is not None:
+            return other
         if self._is_filtered and self.word_filter.drops(token):
             return PUNCTUATION
-        if (found := self.ids.get(token)) is None:
+        if found is None:
             found = unknown.setdefault(token, self.size + len(unknown))
         return self._tokens + found
 
