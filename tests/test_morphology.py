@@ -180,3 +180,11 @@ def test_a_slip_needs_a_likely_edit_of_a_common_enough_word(typed, stored, uses,
 
 def test_a_real_word_gets_no_vector_from_one_with_another_first_letter(language):
     assert "xorukami" not in language
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_one_clue_gives_what_the_same_clue_twice_does(language, shift):
+    once, twice = np.zeros((2, language.dim), np.float32)
+    language.guess._predict([(5, 0.6, shift)], once)
+    language.guess._predict([(5, 0.6, shift)] * 2, twice)
+    np.testing.assert_allclose(once, twice, atol=1e-6)

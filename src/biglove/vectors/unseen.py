@@ -50,6 +50,15 @@ class Guesser:
         """Weigh the clues' directions, and their lengths, by how much each of them says."""
         if _best_chance(clues) < _LEAST_CHANCE:
             return
+        if len(clues) == 1:
+            # Most words have one, and then the weights cancel.
+            row, _, shift = clues[0]
+            out[:] = self.vectors[row]
+            if shift:
+                size = length(out)
+                out += size * self.morphology.shifts[shift]
+                out *= size / length(out)
+            return
         rows, _, shifts = zip(*clues, strict=True)
         kin, uses = self.vectors.take(rows, 0), self.counts.item
         says = [chance**2 * _EVIDENCE[min(int(uses(row)), ENOUGH_USES)] for row, chance, _ in clues]
