@@ -179,3 +179,10 @@ def test_texts_from_python_are_never_misread(vectors):
 def test_suggestions_one_edit_away_come_by_frequency():
     words = ["fierce", "fire", "fiber", "finer", "fiery", "fixer", "flier"]
     assert Vectors(words, np.eye(7)).suggestions("Fier") == words[1:6]
+
+
+def test_the_first_lookups_need_no_index():
+    vectors = Vectors(["cat", "dog"], np.eye(3), ["hot dog"])
+    assert vectors["dog"].tolist() == [0, 1, 0]
+    assert "ids" not in vars(vectors.lookup)
+    assert [*map(vectors.index, 3 * ["hot dog", "Cat", "dog", "eel"])] == 3 * [2, 0, 1, None]

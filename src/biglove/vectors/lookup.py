@@ -1,6 +1,7 @@
 """Finding the keys that texts hold."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain, count, dropwhile, filterfalse, islice, pairwise, repeat
@@ -22,6 +23,7 @@ _Marks = tuple[list[int], list[int]]
 
 # A query this short does not wait for the keys to be measured.
 _FEW_PIECES = 4
+_FEW_SEARCHES = 4
 # Our tokenizers read these, and a hyphen between letters, the same beside any plain word.
 _OPENING, _CLOSING = '("[', '.,;:!?)"]'
 
@@ -49,6 +51,10 @@ class Lookup:
     _scans: dict[str, Sequence[Item]] = field(default_factory=dict, init=False, repr=False)
     _readings: dict[str, Sequence[int]] = field(default_factory=dict, init=False, repr=False)
     _reaches: dict[str, int] = field(default_factory=dict, init=False, repr=False)
+    # An entry for each search that is left. Threads can share a list without a lock.
+    _searches: list[None] = field(
+        default_factory=lambda: [None] * _FEW_SEARCHES, init=False, repr=False
+    )
     # By frame, such as "(word),": the marks before the word and after it.
     _frames: dict[str, _Marks] = field(default_factory=dict, init=False, repr=False)
 
@@ -79,6 +85,8 @@ class Lookup:
         """Return the id of the one stored key that the whole of `text` names."""
         if not isinstance(text, str):
             raise BigloveError(f"a text must be a string, not {type(text).__name__}")
+        if self._searches and (found := self._searched(text)) is not None:
+            return found
         if (found := self.ids.get(text)) is not None:
             return found
         if len(typed := self._typed(text)) > LONGEST_PHRASE:
@@ -94,6 +102,14 @@ class Lookup:
         if found is None and rule.skipped and kept != tokens:
             return self._whole_phrase(rule, kept, kept)  # Format 1 looked past stop words too.
         return found
+
+    def _searched(self, word: str) -> int | None:
+        """Going through the words is far quicker than building `ids`, for the first few queries."""
+        with suppress(IndexError, ValueError):
+            self._searches.pop()
+            if "ids" not in vars(self):
+                return self.words.index(word)
+        return None
 
     def _typed(self, text: str) -> list[str]:
         """An underscore may belong to a token, as in a hashtag, or stand for a space."""
