@@ -1,4 +1,5 @@
 import errno
+import os
 import subprocess
 import sys
 import time
@@ -117,7 +118,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(texts, tmp_path, stop_at, monkeyp
     biglove.train(texts, output=tmp_path / "a", **SMALL)
     stop_at(3, texts, output=tmp_path / "b", **SMALL)
     with monkeypatch.context() as patch, pytest.raises(BigloveError, match="No space left"):
-        patch.setattr(np, "save", full)
+        patch.setattr(os, "fsync", full)
         biglove.train(texts, output=tmp_path / "b", resume=True, **SMALL)
     biglove.train(texts, output=tmp_path / "b", resume=True, **SMALL)
     assert saved(tmp_path / "a") == saved(tmp_path / "b")

@@ -30,7 +30,8 @@ _HOST_FEATURES = binding.get_host_cpu_features().flatten()
 _FEATURES = _HOST_FEATURES if config.CPU_FEATURES is None else config.CPU_FEATURES
 LANES = 16 if "+avx512f" in _FEATURES else 8
 # In groups: a batch, and how far ahead its columns' vectors, and its cells, are prefetched.
-BATCH, _VECTORS_AHEAD, CELLS_AHEAD = 8, 5, 24
+# Half of the vectors are asked for in a batch's second pass, so they must be over a batch ahead.
+BATCH, _VECTORS_AHEAD, CELLS_AHEAD = 8, 11, 24
 _STEPS, _DECAYS, _FORCES, _GRADIENT = range(WORK_ROWS := 4)
 _INDEX = ir.IntType(64)
 
