@@ -8,13 +8,14 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from biglove.corpus.bytewise import Bytes
 from biglove.corpus.shards import Shard, Shards, Stream, segments
 from biglove.counting.cells import Cells, Strip, as_strip, strip_keys
 from biglove.counting.positions import Positions, index_positions
 from biglove.progress import Progress, Step, silent
 from biglove.runtime.arrays import Ints
 from biglove.runtime.batches import even_cuts
-from biglove.runtime.compiled import kernel, lowest_bit, prefetch, unsigned
+from biglove.runtime.compiled import kernel, lowest_bit, nonzero_at, prefetch, unsigned
 from biglove.runtime.machine import Machine
 from biglove.runtime.map_reduce import MapReduce
 from biglove.runtime.sparse_rows import Rows, add_up
@@ -24,7 +25,7 @@ Result = TypeVar("Result")
 # Sums are integers in units of 1/ONE, so their order cannot matter. Every distance up to 16
 # divides this number; the shares of the others are off by less than 1e-5 of themselves.
 ONE = 720_720 * 128
-_LOOK_AHEAD = 12
+_LOOK_AHEAD, _LAST_BIT = 24, -(1 << 63)
 # The most cells that a batch of rows in order could have.
 _BATCH = 1 << 20
 # Real text fills at least this share of the cells that could be.
@@ -106,9 +107,10 @@ class _Counter:
         room = np.minimum(self.size, 2 * self.window * (starts[rows + 1] - starts[rows])).sum() + 1
         keys, values = np.empty(room, np.int32), np.empty(room, np.int64)
         ends = np.empty(len(rows), np.int64)
-        sums, touched, regions = (np.zeros(self.size // n + 1, np.int64) for n in (1, 64, 4096))
-        job = ids, starts, places, shares, -1 if self.both_ways else 1, rows
-        found = _count_rows(*job, sums, touched, regions, keys, values, ends)
+        slots = 4096 * (self.size // 4096 + 1)
+        marks = np.zeros(slots, np.uint8), np.zeros(slots // 64, np.uint8)
+        job = ids, starts, places, shares, self.both_ways, rows, self.size
+        found = _count_rows(*job, np.zeros(slots, np.int64), *marks, keys, values, ends)
         return Rows(keys[:found], values[:found], ends)
 
 
@@ -118,61 +120,74 @@ def _count_rows(
     starts: Ints,
     places: NDArray[np.int32],
     shares: Ints,
-    first_direction: int,
+    both_ways: bool,
     rows: Ints,
+    size: int,
     sums: Ints,
-    touched: Ints,
-    regions: Ints,
+    touched: Bytes,
+    regions: Bytes,
     keys: NDArray[np.int32],
     values: Ints,
     row_ends: Ints,
 ) -> int:
     """Write each row's cells, in order of column, one row after another.
 
-    `touched` has a bit for each sum in use and `regions` one for each word of `touched`, so
-    that reading out a rare key's row does not take a pass over the vocabulary.
+    `touched` marks each sum in use and `regions` each 64 of those, so that reading out a rare
+    key's row does not take a pass over the vocabulary.
     """
-    window, size = len(shares), len(sums) - 1
-    written = 0
+    window, written = len(shares), 0
     for index in range(len(rows)):
-        row = rows[index]
-        first, stop = starts[row], starts[row + 1]
+        first, stop = starts[rows[index]], starts[rows[index] + 1]
         dense = (stop - first) * window > size // 4
+        next_row = starts[rows[min(index + 1, len(rows) - 1)]]
         for visit in range(first, stop):
-            coming = np.int64(places[unsigned(min(visit + _LOOK_AHEAD, stop - 1))])
-            prefetch(stream, coming - window)
-            prefetch(stream, coming)
-            prefetch(stream, coming + window)
-            place = places[unsigned(visit)]
-            for direction in range(first_direction, 2, 2):
-                for distance in range(1, window + 1):
-                    key = stream[unsigned(place + direction * distance)]
+            ahead = visit + _LOOK_AHEAD
+            ahead = min(ahead if ahead < stop else ahead - stop + next_row, len(places) - 1)
+            coming, place = np.int64(places[unsigned(ahead)]), np.int64(places[unsigned(visit)])
+            for offset in (-window, 0, window):
+                prefetch(stream, coming + offset)
+            # Both sides at once, as far as neither meets the end of the document.
+            done = 0
+            while done < window * both_ways:
+                before, after = (
+                    stream[unsigned(place - done - 1)],
+                    stream[unsigned(place + done + 1)],
+                )
+                if before | after < 0:
+                    break
+                share, done = shares[unsigned(done)], done + 1
+                sums[unsigned(before)] += share
+                sums[unsigned(after)] += share
+                if not dense:
+                    touched[unsigned(before)] = regions[unsigned(before >> 6)] = 1
+                    touched[unsigned(after)] = regions[unsigned(after >> 6)] = 1
+            for direction in range(-1 if both_ways else 1, 2 * (done < window), 2):
+                for distance in range(done, window):
+                    key = stream[unsigned(place + direction * (distance + 1))]
                     if key < 0:
                         break
-                    sums[unsigned(key)] += shares[unsigned(distance - 1)]
-                    if not dense:
-                        touched[unsigned(key >> 6)] |= 1 << (key & 63)
-                        regions[unsigned(key >> 12)] |= 1 << ((key >> 6) & 63)
+                    sums[unsigned(key)] += shares[unsigned(distance)]
+                    touched[unsigned(key)] = regions[unsigned(key >> 6)] = 1
         # Gaps were counted in a spare slot: a branch would be mispredicted.
-        sums[size] = 0
-        if dense:
-            for key in range(size):
-                total = sums[key]
-                keys[unsigned(written)], values[unsigned(written)] = key, total
-                written += total > 0
-                sums[key] = 0
-        else:
-            for region in range(len(regions)):
-                while regions[region]:
-                    word = region * 64 + lowest_bit(regions[region])
-                    regions[region] &= regions[region] - 1
-                    bits, touched[unsigned(word)] = touched[unsigned(word)], 0
-                    while bits:
-                        key = word * 64 + lowest_bit(bits)
-                        bits &= bits - 1
-                        total = sums[unsigned(key)]
-                        keys[unsigned(written)], values[unsigned(written)] = key, total
-                        written += total > 0
-                        sums[unsigned(key)] = 0
+        sums[size] = touched[size] = 0
+
+        begun = written
+        for region in range(0, len(regions), 64):
+            marked = -1 if dense else nonzero_at(regions, region)
+            for at in range(64):
+                regions[unsigned(region + at)] = 0
+            while marked:
+                base, marked = 64 * (region + lowest_bit(marked)), marked & (marked - 1)
+                bits = nonzero_at(sums, base) if dense else nonzero_at(touched, base)
+                for at in range(64):
+                    touched[unsigned(base + at)] = 0
+                while bits:
+                    # Four at a time, needed or not, since their number could not be predicted.
+                    for _ in range(4):
+                        keys[unsigned(written)] = base + lowest_bit(bits | _LAST_BIT)
+                        written, bits = written + (bits != 0), bits & (bits - 1)
+        for cell in range(begun, written):
+            key = unsigned(keys[unsigned(cell)])
+            values[unsigned(cell)], sums[key] = sums[key], 0
         row_ends[index] = written
     return written

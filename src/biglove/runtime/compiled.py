@@ -93,6 +93,21 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 
 
 @instruction
+def nonzero_at(typing: Any, array: Any, start: Any) -> Any:
+    """A bit for each of 64 integers that is not 0. They must all lie inside `array`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = ir.VectorType(context.get_data_type(array.dtype), 64)
+        first = builder.gep(
+            context.make_array(array)(context, builder, values[0]).data, [values[1]]
+        )
+        found = builder.load(builder.bitcast(first, lanes.as_pointer()), align=1)
+        return builder.bitcast(builder.icmp_unsigned("!=", found, lanes(None)), ir.IntType(64))
+
+    return types.int64(array, types.intp), emit
+
+
+@instruction
 def unsigned(typing: Any, index: Any) -> Any:
     """Mark an index as not negative, which saves Numba's wrap-around test on each access."""
 
