@@ -105,19 +105,29 @@ def find_sorted(known: NDArray[Any], wanted: NDArray[Any]) -> tuple[Flags, NDArr
 
 
 class HashIndex:
-    """Finds hashes, most of which are not there. One look at a sieve turns those away."""
+    """Finds hashes, most of which are not there. A table of their top bits says where to look."""
 
     def __init__(self, hashes: NDArray[np.uint64]) -> None:
         """A hash that comes twice is found at its first place."""
-        self._hashes, self._places = np.unique(hashes, return_index=True)
-        bits = min(len(hashes).bit_length() + 5, 26)
-        self._shift, self._sieve = 64 - bits, np.zeros(1 << bits, np.bool_)
-        self._sieve[hashes >> self._shift] = True
+        order = np.argsort(hashes)
+        ordered = hashes[order]
+        firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(hashes)])
+        self._places = np.minimum.reduceat(order, firsts)
+        # The last stops any search.
+        self._hashes = np.append(ordered[firsts], ~np.uint64(0))
+        bits = len(firsts).bit_length() + 2
+        self._shift, self._ranks = 64 - bits, np.full(1 << bits, -1, np.int32)
+        self._ranks[self._hashes[-2::-1] >> self._shift] = np.arange(len(firsts))[::-1]
 
     def find(self, hashes: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Return the places of the known ones among `hashes`, and among the index's own."""
-        maybe = self._sieve.take((hashes >> self._shift).view(np.intp)).nonzero()[0]
-        if not len(maybe):
+        ranks = self._ranks.take((hashes >> self._shift).view(np.intp))
+        if not len(maybe := (ranks >= 0).nonzero()[0]):
             return maybe, maybe
-        found, ranks = find_sorted(self._hashes, hashes[maybe])
-        return maybe[found], self._places[ranks]
+        ranks, wanted = ranks.take(maybe).astype(np.intp), hashes.take(maybe)
+        behind = (self._hashes.take(ranks) < wanted).nonzero()[0]
+        while len(behind):
+            ranks[behind] += 1
+            behind = behind[self._hashes.take(ranks[behind]) < wanted[behind]]
+        found = ((self._hashes.take(ranks) == wanted) & (ranks < len(self._places))).nonzero()[0]
+        return maybe.take(found), self._places.take(ranks.take(found))
