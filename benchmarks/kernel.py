@@ -9,11 +9,11 @@ from dataclasses import replace
 import harness
 
 from biglove.backends.cpu.backend import Threads
-from biglove.backends.cpu.kernel import LANES
 from biglove.backends.state import first_state
 from biglove.counting.statistics import count_corpus
 from biglove.runtime.machine import Machine
 from biglove.runtime.map_reduce import Engine
+from biglove.runtime.simd import LANES
 from biglove.settings import resolve
 from biglove.training.glove import glove_objective
 from biglove.training.trainer import fit

@@ -27,12 +27,12 @@ def test_excerpts_are_a_sample_of_the_occurrences(engine):
 
 
 @given(st.integers(0, 2**32))
-def test_context_sums_match_numpy(seed):
+def test_context_sums_match_numpy(engine, seed):
     random, size = np.random.default_rng(seed), 9
     found = Excerpts(random.choice([4, 6], 7), random.integers(-3, size + 2, (7, 6), np.int32))
     vectors, weights = random.random((size, 5), np.float32), random.random(size, np.float32)
     slot = Slot(np.array([-3, -1, 1]), random.random(3, np.float32) + 0.1, weights, 0.5)
-    sums = ContextSums.of(vectors, random.integers(1, 99, size), [slot])
+    sums = ContextSums.of(vectors, random.integers(1, 99, size), [slot], engine.local.pool)
     for term, total in enumerate(sums(slice(4, 7), found), 4):
         own, seen = found.contexts[found.terms == term][:, [0, 2, 3]], np.zeros(size + 5)
         np.add.at(seen, own, np.broadcast_to(slot.closeness, own.shape))

@@ -13,7 +13,7 @@ pytest.importorskip("triton", reason="needs the gpu extra")
 
 import biglove  # noqa: E402
 from biglove.backends.gpu import backend, kernel  # noqa: E402
-from biglove.backends.halves import pack, unpack  # noqa: E402
+from biglove.runtime.halves import pack, unpack  # noqa: E402
 
 WITHOUT_INTERPRETER = {k: v for k, v in os.environ.items() if k != "TRITON_INTERPRET"}
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from biglove.backends.cpu import kernel
-from biglove.backends.halves import unpack
 from biglove.backends.schedule import rounds_of
+from biglove.runtime.halves import pack_rows, unpack
 from biglove.runtime.rough import rough_exp, rough_log
 
 
@@ -30,8 +30,8 @@ def test_kernel_matches_numpy(compiled, seed, dim, parts):
         seed, dim
     )
     packed, snapshot = np.empty((len(columns), 1), "f4"), others[:, ::2].copy()
-    kernel.pack_rows(np.column_stack(terms), -1, 0, 1, packed)
-    kernel.pack_rows(others, -1, 0, 1, snapshot)
+    pack_rows(np.column_stack(terms), -1, 0, 1, packed)
+    pack_rows(others, -1, 0, 1, snapshot)
     cells, others = (starts, columns, *unpack(packed.ravel())), np.hstack(unpack(snapshot))
     common += dim - 1, seed % parts, parts
     expected, errors = twins.fit_rows(cells, others, vectors, by_row, forces, *common)
@@ -47,7 +47,7 @@ def test_kernel_matches_numpy(compiled, seed, dim, parts):
 def test_a_snapshot_is_near_its_rows_with_the_bias_swapped(seed, bias):
     random, snapshot = np.random.default_rng(seed), np.ones((6, 16), np.float32)
     rows = np.float32(random.integers(-2, 3, (3, 32)) * random.lognormal(0, 5, (3, 32)))
-    kernel.pack_rows(rows, bias, 1, 2, snapshot)
+    pack_rows(rows, bias, 1, 2, snapshot)
     if bias >= 0:
         rows[:, [bias, bias + 1]] = rows[:, [bias + 1, bias]]
     np.testing.assert_allclose(np.hstack(unpack(snapshot[1::2])), rows, rtol=0.004, atol=2e-10)

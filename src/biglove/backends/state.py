@@ -8,11 +8,9 @@ from numpy.typing import NDArray
 
 from biglove.backends.objective import Objective
 from biglove.runtime.arrays import Floats
+from biglove.runtime.halves import padded
 from biglove.runtime.linear import rewrite
 from biglove.runtime.threads import ThreadPool
-
-# A packed row is then whole cache lines, and whole registers on any CPU.
-_PADDING = 32
 
 
 @dataclass
@@ -76,7 +74,7 @@ class State:
 
 def first_state(objective: Objective, dim: int, seed: int) -> State:
     cells, has_biases = objective.terms.cells, objective.biases is not None
-    table = np.zeros((cells.size, -(-(dim + 2 * has_biases) // _PADDING) * _PADDING), np.float32)
+    table = np.zeros((cells.size, padded(dim + 2 * has_biases)), np.float32)
 
     def start(rows: slice) -> Floats:
         random = np.random.default_rng([seed, 0, rows.start])

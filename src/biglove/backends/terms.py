@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from biglove.backends.halves import pack, unpack
 from biglove.counting.cells import GROUP, Cells, Columns, Strip
 from biglove.runtime.arrays import Floats, Ints
 from biglove.runtime.compiled import kernel, unsigned
+from biglove.runtime.halves import pack, unpack
 from biglove.runtime.rough import rough_exp, rough_log
 
 _SAMPLED, _AT_ONCE = 20_000, 1024

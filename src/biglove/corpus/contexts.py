@@ -2,18 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.core import cgutils
 from numpy.typing import NDArray
 
 from biglove.corpus.excerpts import Excerpts
 from biglove.corpus.shards import Ids
+from biglove.runtime.alignment import aligned_zeros
 from biglove.runtime.arrays import Floats, Ints, unit
-from biglove.runtime.compiled import kernel, prefetch, unsigned
+from biglove.runtime.compiled import emit_prefetch, instruction, kernel, unsigned
+from biglove.runtime.halves import pack_rows, padded
+from biglove.runtime.linear import row_parts
 from biglove.runtime.rough import rough_log
+from biglove.runtime.simd import LANES, Lanes, add_halves
+from biglove.runtime.threads import ThreadPool
 
-_COMMON, _TOGETHER = 3e-5, 4
+_COMMON, _TOGETHER, _AHEAD = 3e-5, 8, 24
 
 
 class Slot(NamedTuple):
@@ -44,24 +51,35 @@ def window_slot(counts: Ints, window: int) -> Slot:
 class ContextSums:
     """For each term and slot, Σ weight × log(1 + seen / expected) × vector over the words there."""
 
+    # Packed in halves, from `dim` numbers.
     vectors: Floats
+    dim: int
     # Each word's chance of being at any one place.
     shares: Floats
     slots: Sequence[Slot]
 
     @classmethod
-    def of(cls, vectors: Floats, counts: Ints, slots: Sequence[Slot]) -> "ContextSums":
+    def of(
+        cls, vectors: Floats, counts: Ints, slots: Sequence[Slot], pool: ThreadPool
+    ) -> "ContextSums":
         smoothed = counts**0.75
         shares = (smoothed / smoothed.sum()).astype(np.float32)
-        return cls(np.ascontiguousarray(vectors), shares, slots)
+        (size, dim), width = vectors.shape, padded(vectors.shape[1])
+        packed = aligned_zeros((size, width // 2))
+
+        def pack(rows: slice) -> None:
+            pack_rows(np.pad(vectors[rows], ((0, 0), (0, width - dim))), -1, rows.start, 1, packed)
+
+        pool.share_out(pack, row_parts(size))
+        return cls(packed, dim, shares, slots)
 
     def __call__(self, terms: slice, found: Excerpts) -> Floats:
         """Give each term's sums side by side, as a unit vector."""
         found = found.by_term()
-        (size, dim), reach = self.vectors.shape, found.contexts.shape[1] // 2
+        (size, half), reach = self.vectors.shape, found.contexts.shape[1] // 2
         starts = found.terms.searchsorted(np.arange(terms.start, terms.stop + 1))
-        sums = np.zeros((len(self.slots), len(starts) - 1, dim), np.float32)
-        room = size + _TOGETHER
+        sums = np.zeros((len(self.slots), len(starts) - 1, 2 * half), np.float32)
+        room = size + _TOGETHER + _AHEAD
         (seen, ratios, factors), met = np.zeros((3, room), np.float32), np.empty(room, np.int32)
         scratch = seen, ratios, factors, met
         for (offsets, closeness, weights, smoothing), own in zip(self.slots, sums, strict=True):
@@ -70,7 +88,7 @@ class ContextSums:
             _sum_contexts(
                 found.contexts, starts, *places, *words, np.float32(smoothing), *scratch, own
             )
-        return unit(np.hstack([*sums]))
+        return unit(np.hstack([*sums[..., : self.dim]]))
 
 
 @kernel
@@ -90,7 +108,7 @@ def _sum_contexts(
     met: NDArray[np.int32],
     sums: Floats,
 ) -> None:
-    size, dim = vectors.shape
+    size = len(vectors)
     for term in range(len(sums)):
         distinct = 0
         for occurrence in range(starts[term], starts[term + 1]):
@@ -108,16 +126,35 @@ def _sum_contexts(
             factors[number], seen[word] = weights[word], 0
         for number in range(distinct):
             factors[number] *= rough_log(ratios[number])
-        # Four words at a time, so that the sum is loaded and stored less often.
-        for number in range(distinct, distinct + _TOGETHER):
+        for number in range(distinct, distinct + _TOGETHER + _AHEAD):
             met[number], factors[number] = 0, 0
-        total = sums[term]
         for first in range(0, distinct, _TOGETHER):
-            for number in range(first + _TOGETHER, min(first + 2 * _TOGETHER, distinct)):
-                for offset in range(0, dim, 16):
-                    prefetch(vectors, np.int64(met[number]) * dim + offset)
-            a, b = vectors[met[first]], vectors[met[first + 1]]
-            c, d = vectors[met[first + 2]], vectors[met[first + 3]]
-            p, q, r, s = factors[first], factors[first + 1], factors[first + 2], factors[first + 3]
-            for lane in range(dim):
-                total[lane] += (p * a[lane] + q * b[lane]) + (r * c[lane] + s * d[lane])
+            _add_vectors((vectors, met, factors, sums), term, first)
+
+
+@instruction
+def _add_vectors(typing: Any, arrays: Any, term: Any, first: Any) -> Any:
+    """Add several words at a time, so that the sum is loaded and stored less often."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        given = zip(arrays, cgutils.unpack_tuple(builder, values[0]), strict=True)
+        vectors, met, factors, sums = (context.make_array(k)(context, builder, v) for k, v in given)
+        half, index = builder.extract_value(vectors.shape, 1), cgutils.intp_t
+
+        def item(array: Any, number: int) -> Any:
+            return builder.gep(array.data, [builder.add(values[2], index(number))])
+
+        def vector(number: int) -> Any:
+            word = builder.zext(builder.load(item(met, number)), index)
+            return builder.gep(vectors.data, [builder.mul(word, half)])
+
+        words, coming = ([vector(n + at) for n in range(_TOGETHER)] for at in (0, _AHEAD))
+        scales = [Lanes.load(builder, item(factors, n), 1) for n in range(_TOGETHER)]
+        low = builder.gep(sums.data, [builder.mul(values[1], builder.add(half, half))])
+        with cgutils.for_range_slice(builder, index(0), half, index(LANES)) as (lane, _):
+            for pointer in coming:
+                emit_prefetch(builder, builder.gep(pointer, [lane]))
+            places = [builder.gep(low, [at]) for at in (lane, builder.add(lane, half))]
+            add_halves(places, scales, (builder.gep(word, [lane]) for word in words), LANES)
+
+    return types.void(arrays, types.intp, types.intp), emit

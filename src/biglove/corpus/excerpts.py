@@ -134,6 +134,7 @@ class _Collector:
     def cut(self, items: Ids, sampled: list[Ints], number: int) -> Excerpts:
         edges = np.array([self.batches[number].start, self.batches[number].stop]) << 32
         codes = np.concatenate([part[slice(*part.searchsorted(edges))] for part in sampled])
+        codes.sort()
         contexts = np.empty((len(codes), sum(self.reach)), np.int32)
         _copy_contexts(items, codes, self.terms.lengths, self.reach[0], contexts)
         return Excerpts(codes >> 32, contexts)
@@ -175,7 +176,7 @@ def _draw(
 def _copy_contexts(items: Ids, codes: Ints, lengths: Ints, before: int, contexts: Ids) -> None:
     after = contexts.shape[1] - before
     for number in range(len(codes)):
-        coming = codes[min(number + 8, len(codes) - 1)] & _PLACE
+        coming = codes[min(number + 16, len(codes) - 1)] & _PLACE
         for offset in range(-before, after + 16, 16):
             prefetch(items, coming + min(offset, after))
         start, item = codes[number] & _PLACE, 0

@@ -42,8 +42,8 @@ def embed_phrases(shards: Shards, phrases: Phrases, words: Floats, embedded: Flo
     taken = np.minimum(seen, np.append(np.full(cut, _OCCURRENCES_OF_EXAMPLE), most))
     lengths = np.append(np.ones(cut, np.int64), rule.lengths)
     terms = Terms(lengths, seen, taken, example_terms, partial(_find, cut, rule))
-    topic = ContextSums.of(words, counts, [window_slot(counts, _WINDOW)])
-    role = ContextSums.of(words[:, :_ROLE_AXES], counts, role_slots(size))
+    topic = ContextSums.of(words, counts, [window_slot(counts, _WINDOW)], pool)
+    role = ContextSums.of(words[:, :_ROLE_AXES], counts, role_slots(size), pool)
     stream, reach = phrases.tokens.stream(), (_WINDOW, _WINDOW)
     found = with_excerpts(shards, stream, terms, reach, partial(_features, topic, role))
 

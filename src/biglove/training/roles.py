@@ -27,7 +27,7 @@ _ROLE_LENGTH, _HALF_TRUSTED = 1.22, 15
 def role_vectors(shards: Shards, vocabulary: Vocabulary, topics: Floats) -> Floats:
     """Return a unit vector for each word. `topics` has its strongest axes first."""
     size, counts, pool = len(topics), vocabulary.counts, shards.engine.local.pool
-    sums = ContextSums.of(topics[:, :_CONTEXT_AXES], counts, role_slots(size))
+    sums = ContextSums.of(topics[:, :_CONTEXT_AXES], counts, role_slots(size), pool)
     stream = Relabelled(vocabulary.labels(others=size), keep_punctuation=True)
     ids = np.arange(size)
     terms = Terms(np.ones_like(ids), counts, np.minimum(counts, _MOST_OCCURRENCES), ids)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from biglove.backends.base import Backend, Job, Moved, Step, moved
-from biglove.backends.cpu.kernel import CELLS_AHEAD, WORK_ROWS, fit_rows, pack_rows
+from biglove.backends.cpu.kernel import CELLS_AHEAD, WORK_ROWS, fit_rows
 from biglove.backends.objective import Objective
 from biglove.backends.state import State
 from biglove.counting.cells import Strip
 from biglove.runtime.alignment import aligned_zeros
 from biglove.runtime.arrays import Floats
+from biglove.runtime.halves import pack_rows
 from biglove.runtime.spilling import Kept
 
 

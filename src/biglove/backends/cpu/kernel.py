@@ -15,20 +15,15 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import config, types
+from llvmlite import ir
+from numba import types
 from numba.core import cgutils
 
-from biglove.backends.cpu.simd import FLOAT, Lanes, Sum, totals
-from biglove.backends.halves import pack
 from biglove.counting.cells import GROUP, Columns
 from biglove.runtime.arrays import Floats, Ints
 from biglove.runtime.compiled import emit_prefetch, instruction, kernel, unsigned
+from biglove.runtime.simd import FLOAT, LANES, Lanes, Sum, add_halves, totals
 
-# Numba files its cache under these features, and takes an empty string to mean none.
-_HOST_FEATURES = binding.get_host_cpu_features().flatten()
-_FEATURES = _HOST_FEATURES if config.CPU_FEATURES is None else config.CPU_FEATURES
-LANES = 16 if "+avx512f" in _FEATURES else 8
 # In groups: a batch, and how far ahead its columns' vectors, and its cells, are prefetched.
 # Half of the vectors are asked for in a batch's second pass, so they must be over a batch ahead.
 BATCH, _VECTORS_AHEAD, CELLS_AHEAD = 8, 11, 24
@@ -95,22 +90,6 @@ def fit_rows(
     return error
 
 
-@kernel
-def pack_rows(vectors: Floats, bias: int, first: int, stride: int, snapshot: Floats) -> None:
-    """Word n has the coordinates n and n + half. The one at `bias` swaps with the next."""
-    half = snapshot.shape[1]
-    for row in range(len(vectors)):
-        key = unsigned(first + row * stride)
-        for at in range(half):
-            snapshot[key, at] = pack(vectors[row, at], vectors[row, unsigned(at + half)])
-        for at in range(bias, bias + 2 if bias >= 0 else bias):
-            low, high = at % half, at % half + half
-            snapshot[key, low] = pack(
-                vectors[row, low + (low == bias) - (low == bias + 1)],
-                vectors[row, high + (high == bias) - (high == bias + 1)],
-            )
-
-
 @instruction
 def _fit_batch(typing: Any, arrays: Any, row: Any, start: Any, stop: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -154,7 +133,9 @@ class _Batch:
         with self.slices(visit, range(GROUP // 2)) as (lanes, columns):
             row = [self.load(self.row, lane) for lane in lanes]
             for dot, column in zip(dots, columns, strict=True):
-                for own, other in zip(row, column.halves(), strict=True):
+                for own, other in zip(
+                    row, Lanes.load(self.builder, column, LANES).halves(), strict=True
+                ):
                     dot.add(own * other)
         low, high = (totals([dot.value for dot in dots[n : n + 4]]) for n in (0, 4))
         weights, targets = self.load(self.terms, self.cell(visit), GROUP).halves()
@@ -164,13 +145,9 @@ class _Batch:
 
     def add_to_gradient(self, visit: Any) -> None:
         stored = self.own_errors(visit)
-        errors = [self.load(stored, _INDEX(n), 1).pick([0] * LANES) for n in range(GROUP)]
+        errors = [self.load(stored, _INDEX(n), 1) for n in range(GROUP)]
         with self.slices(visit, range(GROUP // 2, GROUP)) as (lanes, columns):
-            sums = [self.load(self.gradient, lane) for lane in lanes]
-            for error, column in zip(errors, columns, strict=True):
-                sums = [s + error * half for s, half in zip(sums, column.halves(), strict=True)]
-            for total, lane in zip(sums, lanes, strict=True):
-                total.store(self.at(self.gradient, lane))
+            add_halves([self.at(self.gradient, lane) for lane in lanes], errors, columns, LANES)
 
     def move(self, cost: Lanes) -> None:
         reach = Sum(self.builder, LANES)
@@ -191,17 +168,17 @@ class _Batch:
             Lanes.splat(self.builder, 0.0, LANES).store(self.at(self.gradient, lane))
 
     @contextmanager
-    def slices(self, visit: Any, fetched: range) -> Iterator[tuple[list[Any], Iterator[Lanes]]]:
+    def slices(self, visit: Any, fetched: range) -> Iterator[tuple[list[Any], list[Any]]]:
         """Loop along a group's columns, a register at a time, and prefetch some of a later one's.
 
-        Gives the places of both halves in a row, and each column's packed words.
+        Gives the places of both halves in a row, and of each column's packed words.
         """
         own = [self.vector(self.cell(visit), member) for member in range(GROUP)]
         coming = [self.vector(self.cell(visit, _VECTORS_AHEAD), member) for member in fetched]
         with self.loop(_INDEX(0), self.half, LANES) as lane:
             for vector in coming:
                 emit_prefetch(self.builder, self.at(vector, lane))
-            yield [lane, self.builder.add(lane, self.half)], (self.load(v, lane) for v in own)
+            yield [lane, self.builder.add(lane, self.half)], [self.at(v, lane) for v in own]
 
     @contextmanager
     def loop(self, start: Any, stop: Any, stride: int) -> Iterator[Any]:

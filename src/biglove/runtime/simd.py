@@ -1,12 +1,17 @@
 """Just enough of LLVM to write float32 vector code as ordinary arithmetic."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
+from numba import config
 from numba.core import cgutils
 
+# Numba files its cache under these features, and takes an empty string to mean none.
+_HOST_FEATURES = binding.get_host_cpu_features().flatten()
+_FEATURES = _HOST_FEATURES if config.CPU_FEATURES is None else config.CPU_FEATURES
+LANES = 16 if "+avx512f" in _FEATURES else 8
 FLOAT = ir.FloatType()
 _INT = ir.IntType(32)
 # Lets LLVM fuse a multiply and an add, and nothing that would hide a NaN.
@@ -86,6 +91,21 @@ def totals(vectors: Sequence[Lanes]) -> Lanes:
 
     left, right = (merge(a, b, [0, 4, 1, 5], [2, 6, 3, 7]) for a, b in (vectors[:2], vectors[2:]))
     return merge(left, right, [0, 1, 4, 5], [2, 3, 6, 7]).folded(4)
+
+
+def add_halves(
+    sums: Sequence[Any], scales: Sequence[Lanes], packed: Iterable[Any], count: int
+) -> None:
+    """Add multiples of the words that `packed` point to into two sums, one for each half."""
+    builder = scales[0].builder
+    totals = [Lanes.load(builder, pointer, count) for pointer in sums]
+    for scale, pointer in zip(scales, packed, strict=True):
+        halves = Lanes.load(builder, pointer, count).halves()
+        totals = [
+            t + scale.pick([0] * count) * half for t, half in zip(totals, halves, strict=True)
+        ]
+    for total, pointer in zip(totals, sums, strict=True):
+        total.store(pointer)
 
 
 class Sum:
