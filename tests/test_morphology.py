@@ -11,6 +11,7 @@ from biglove.corpus.vocabulary import Vocabulary
 from biglove.runtime.arrays import unit
 from biglove.tasks.evaluation import evaluate
 from biglove.text import affixes
+from biglove.text.affixes import affix_pairs
 from biglove.training.morphology import learn_morphology
 from biglove.vectors.slips import Slips
 
@@ -74,7 +75,9 @@ def test_look_alikes_leave_vectors_alone(engine):
     before = unit(np.random.default_rng(0).normal(size=(len(words), 30)).astype(np.float32))
     vocabulary = Vocabulary(words, np.full(len(words), 10))
     after = before.copy()
-    assert not learn_morphology(vocabulary, after, engine.local.pool).affixes
+    assert not learn_morphology(
+        affix_pairs(vocabulary.keys), vocabulary.counts, after, engine.local.pool
+    ).affixes
     np.testing.assert_allclose(after, before, atol=1e-6)
 
 

@@ -29,8 +29,8 @@ def with_words_of(
         raise BigloveError(
             f"--phrases: {' '.join(long[0][:6])!r}... has over {LONGEST_PHRASE} tokens"
         )
-    known = {key for vocabulary in vocabularies for key in vocabulary.keys}
-    if not (rare := sorted({token for term in terms for token in term} - known)):
+    tokens = {token for term in terms for token in term}
+    if not (rare := tokens and sorted(tokens.difference(*(v.keys for v in vocabularies)))):
         return list(vocabularies)
     stream = Relabelled(Labels(rare, np.arange(len(rare)), len(rare)))
     counts = np.sum(shards.engine.visit(partial(_tally, stream, len(rare)), shards.held), axis=0)

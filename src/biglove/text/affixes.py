@@ -39,12 +39,15 @@ class AffixPairs(NamedTuple):
     rules: Ints
 
 
+Spelled = tuple[list[Affix], AffixPairs]
+
+
 def is_spelled(word: str) -> bool:
     """Whether a word's letters could say what it means. Those of numbers and codes do not."""
     return len(word) <= _LONGEST_WORD and (word.isalpha() or not any(map(str.isdigit, word)))
 
 
-def affix_pairs(words: Sequence[str]) -> tuple[list[Affix], AffixPairs]:
+def affix_pairs(words: Sequence[str]) -> Spelled:
     """Return the changes that many pairs of `words` share, and those pairs."""
     letters, places, owners = spread([word if is_spelled(word) else "" for word in words])
     # A word's hash is a polynomial in its letters, so those of its parts follow by arithmetic.

@@ -11,6 +11,7 @@ from biglove.corpus.vocabulary import Vocabulary
 from biglove.errors import BigloveError
 from biglove.runtime.arrays import Flags, Floats, Ints, lengths, unit
 from biglove.runtime.threads import ThreadPool
+from biglove.text.affixes import affix_pairs
 from biglove.text.phrases import PhraseRule
 from biglove.training.morphology import learn_morphology
 from biglove.vectors.learned import Learned
@@ -145,7 +146,7 @@ def _relate(words: Vocabulary, vectors: Floats, is_new: Flags, pool: ThreadPool)
     """Learn the families of old and new words together, and let only the new ones gain."""
     centre = _centre_of(vectors)
     units = unit(vectors - centre)
-    morphology = learn_morphology(words, units, pool, is_new)
+    morphology = learn_morphology(affix_pairs(words.keys), words.counts, units, pool, is_new)
     vectors[is_new] = centre + units[is_new] * lengths(vectors[is_new] - centre)[:, None]
     return morphology
 

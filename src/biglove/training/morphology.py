@@ -4,18 +4,15 @@
 word gains what its confirmed relatives predict for it. docs/methods.md gives the steps.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, logit
 
-from biglove.corpus.vocabulary import Vocabulary
 from biglove.runtime.arrays import Doubles, Flags, Floats, Ints, unit
 from biglove.runtime.linear import rewrite, row_parts
 from biglove.runtime.threads import ThreadPool
-from biglove.text.affixes import Affix, AffixPairs, affix_pairs
+from biglove.text.affixes import Affix, AffixPairs, Spelled
 from biglove.vectors.morphology import LONGEST_JUDGED, Morphology, evidence
 
 _STEPS = 10
@@ -38,8 +35,8 @@ class Families(NamedTuple):
     stem_odds: Doubles
 
 
-def _find_families(words: Sequence[str], units: Floats, pool: ThreadPool) -> Families:
-    affixes, pairs = affix_pairs(words)
+def _find_families(spelled: Spelled, units: Floats, pool: ThreadPool) -> Families:
+    affixes, pairs = spelled
 
     def cosines(firsts: Ints, seconds: Ints) -> Floats:
         parts = row_parts(len(firsts))
@@ -48,13 +45,13 @@ def _find_families(words: Sequence[str], units: Floats, pool: ThreadPool) -> Fam
         )
 
     strangers = np.random.default_rng(0).choice(
-        np.append(pairs.firsts, [0, len(words) - 1]), (2, 20_000)
+        np.append(pairs.firsts, [0, len(units) - 1]), (2, 20_000)
     )
     strangers = strangers[:, strangers[0] != strangers[1]]
     stems = np.minimum(pairs.stems, LONGEST_JUDGED)
     found = cosines(pairs.firsts, pairs.seconds), cosines(*strangers)
     chances, rule_odds, stem_odds = _fit_mixture(*found, pairs.rules, stems)
-    sound = rule_odds > logit(_LEAST_PRIOR)
+    sound = rule_odds > _log_odds(_LEAST_PRIOR)
     kept = sound[pairs.rules] & (chances > _LEAST_CHANCE)
     pairs = pairs._replace(rules=np.cumsum(sound)[pairs.rules] - 1)
     affixes = [affixes[rule] for rule in np.flatnonzero(sound)]
@@ -62,12 +59,21 @@ def _find_families(words: Sequence[str], units: Floats, pool: ThreadPool) -> Fam
     return Families(affixes, pairs, chances[kept], rule_odds[sound], stem_odds)
 
 
+def _chance(odds: Doubles) -> Doubles:
+    """Importing SciPy's, and its inverse, would take longer than all their uses."""
+    return 1 / (1 + np.exp(-odds.clip(-700)))
+
+
+def _log_odds(chance: Any) -> Any:
+    return np.log(chance / (1 - chance))
+
+
 def _fit_mixture(
     cosines: Floats, by_chance: Floats, rules: Ints, stems: Ints
 ) -> tuple[Doubles, Doubles, Doubles]:
     """Explain the cosines, by EM, as a mixture of strangers' and of a bell curve above those."""
     sizes, stem_odds = np.bincount(rules), np.zeros(LONGEST_JUDGED + 1)
-    rule_odds, chances = np.full(len(sizes), logit(0.3)), np.zeros(len(rules))
+    rule_odds, chances = np.full(len(sizes), _log_odds(0.3)), np.zeros(len(rules))
     if not len(rules):
         return chances, rule_odds, stem_odds
     centre, spread = float(by_chance.mean()), float(by_chance.std()) + 0.01
@@ -78,12 +84,12 @@ def _fit_mixture(
         # Past the top of the curve, a higher cosine is no less a sign of being related.
         scores = (np.minimum(cosines, mean + deviation) - mean) / deviation
         priors = rule_odds[rules] + stem_odds[stems]
-        chances = expit(priors + as_strangers - scores**2 / 2 - np.log(deviation))
-        rule_odds = logit((np.bincount(rules, chances) + 0.2) / (sizes + 4))
+        chances = _chance(priors + as_strangers - scores**2 / 2 - np.log(deviation))
+        rule_odds = _log_odds((np.bincount(rules, chances) + 0.2) / (sizes + 4))
         seen, expected, size = (
-            np.bincount(stems, v, len(stem_odds)) for v in (chances, expit(priors), None)
+            np.bincount(stems, v, len(stem_odds)) for v in (chances, _chance(priors), None)
         )
-        stem_odds += logit((seen + 1) / (size + 2)) - logit((expected + 1) / (size + 2))
+        stem_odds += _log_odds((seen + 1) / (size + 2)) - _log_odds((expected + 1) / (size + 2))
         stem_odds -= stem_odds[5]
         mean = float(np.average(cosines, weights=chances + 1e-12))
         deviation = max(
@@ -93,13 +99,13 @@ def _fit_mixture(
 
 
 def learn_morphology(
-    vocabulary: Vocabulary, units: Floats, pool: ThreadPool, free: Flags | None = None
+    spelled: Spelled, counts: Ints, units: Floats, pool: ThreadPool, free: Flags | None = None
 ) -> Morphology:
     """In place, add to each unit vector what its relatives predict for it.
 
     If only some are `free` to move, the others are finished, and their offsets need no stress.
     """
-    families, counts = _find_families(vocabulary.keys, units, pool), vocabulary.counts
+    families = _find_families(spelled, units, pool)
     (firsts, seconds, _, rules), chances = families.pairs, families.chances
     size, kinds = len(units), len(families.affixes)
 

@@ -19,13 +19,13 @@ from biglove.progress import Progress, silent, stage
 from biglove.readers.sources import Corpus, for_workers
 from biglove.runtime.arrays import Floats, unit
 from biglove.runtime.threads import serial_blas
+from biglove.text.affixes import affix_pairs
 from biglove.training import fine_tuning, unified
 from biglove.training.fitting import fit_vectors
 from biglove.training.run import Run, prepare
 from biglove.training.text_space import with_text_space
 from biglove.vectors.learned import Learned
 from biglove.vectors.model import Vectors
-from biglove.vectors.morphology import Morphology
 
 
 def train(
@@ -64,13 +64,20 @@ def learn(corpus: Corpus | Read | Counts, run: Run) -> Vectors:
     vectors = np.empty((sum(sizes), run.settings.dim), np.float32)
     word_vectors, phrase_vectors = np.split(vectors, [len(words.keys)])
 
+    # Fine-tuned vectors must stay in their old space.
+    pool, is_refined = run.engine.local.pool, run.settings.method == "unified" and run.start is None
+    # This is one thread's work and needs only the words, so it goes on beside the fitting.
+    spelled = pool.submit(affix_pairs, words.keys) if is_refined else None
     with serial_blas():
         record["training"]["costs"] = costs = fit_vectors(counted, run, word_vectors)
         record["settings"]["epochs"] = len(costs) or None
         del counted
         run.engine.local.memory.tidy()
 
-        morphology = _finish_words(words, word_vectors, shards, run)
+        morphology = None
+        if spelled:
+            with stage(run.progress, "refining", len(words.keys), "words"):
+                morphology = unified.finish(words, spelled.result(), word_vectors, shards, pool)
         keys, learned = _add_phrases(words, phrases, shards, word_vectors, phrase_vectors, run)
         if morphology:
             unified.add_rarity(vectors, keys["counts"])
@@ -78,7 +85,7 @@ def learn(corpus: Corpus | Read | Counts, run: Run) -> Vectors:
             vectors=vectors, learned=replace(learned, morphology=morphology), **keys, **record
         )
         if run.start:
-            model = fine_tuning.merge(run.start, model, run.engine.local.pool)
+            model = fine_tuning.merge(run.start, model, pool)
         return with_text_space(model, words, shards)
 
 
@@ -91,16 +98,6 @@ def _count(corpus: Corpus | Read | Counts, run: Run) -> CorpusStatistics:
     keys = select_keys(read, run.settings, run.progress)
     run.require_memory(len(keys.vocabulary.keys), len(keys.phrases.keys) if keys.phrases else 0)
     return count_keys(read, keys, run.settings, run.progress)
-
-
-def _finish_words(
-    words: Vocabulary, vectors: Floats, shards: Shards | None, run: Run
-) -> Morphology | None:
-    # Fine-tuned vectors must stay in their old space.
-    if run.settings.method != "unified" or run.start is not None:
-        return None
-    with stage(run.progress, "refining", len(vectors), "words"):
-        return unified.finish(words, vectors, shards, run.engine.local.pool)
 
 
 def _add_phrases(

@@ -24,7 +24,7 @@ def with_text_space(model: Vectors, words: Vocabulary, shards: Shards | None) ->
     """`words` are the corpus's own. After fine-tuning, the model has others too."""
     if not (shards and model.words):
         return model
-    rows = old_rows(model, words.keys)
+    rows = np.arange(len(words.keys)) if model.words == words.keys else old_rows(model, words.keys)
     size, tokens = len(rows), words.counts.sum(keepdims=True)
     taken = np.minimum(tokens, _PASSAGES)
     anywhere = Terms(np.zeros(1, np.int64), tokens, taken, np.zeros(size, np.int32))

@@ -16,6 +16,7 @@ from biglove.counting.statistics import scarcity
 from biglove.runtime.arrays import Floats, Ints, unit
 from biglove.runtime.linear import principal_axes, rewrite
 from biglove.runtime.threads import ThreadPool
+from biglove.text.affixes import Spelled
 from biglove.training.morphology import learn_morphology
 from biglove.training.roles import join_roles, role_vectors
 from biglove.vectors.morphology import Morphology
@@ -52,7 +53,11 @@ def objective(cells: Cells, counts: Ints, epochs: int | None = None) -> Objectiv
 
 
 def finish(
-    vocabulary: Vocabulary, vectors: Floats, shards: Shards | None, pool: ThreadPool
+    vocabulary: Vocabulary,
+    spelled: Spelled,
+    vectors: Floats,
+    shards: Shards | None,
+    pool: ThreadPool,
 ) -> Morphology:
     """In place, turn fitted vectors into unit ones that also know roles and word families.
 
@@ -63,7 +68,7 @@ def finish(
     meaning = _meaning_width(vectors)
     join_roles(vectors, roles, vocabulary, vectors[:, :meaning], pool)
     vectors[:, meaning:] = 0
-    return learn_morphology(vocabulary, vectors, pool)
+    return learn_morphology(spelled, vocabulary.counts, vectors, pool)
 
 
 def _meaning_width(vectors: Floats) -> int:
