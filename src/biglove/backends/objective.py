@@ -11,7 +11,7 @@ from biglove.backends.terms import Terms
 from biglove.counting.cells import Cells
 from biglove.runtime.arrays import Floats
 
-_SHARE_POWER = 0.7
+_SHARE_POWER = 0.62
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ _LEAST_PRIOR, _LEAST_CHANCE = 0.34, 0.02
 # A rule with this many related pairs counts half, as do relatives with this much evidence.
 _HALF_RULE, _HALF_EVIDENCE = 85, 5
 # Stressing the offsets keeps a word's forms from filling its list, and sharpens analogies.
-_OFFSET_STRESS = 2.6
+_OFFSET_STRESS = 2.35
 
 
 class Families(NamedTuple):

@@ -19,9 +19,9 @@ _MOST_OCCURRENCES = 1500
 _ROLE_EXAMPLES, _JOINT_EXAMPLES = 20_000, 30_000
 # Contexts are described by this many axes of the topical vectors, at most.
 _CONTEXT_AXES = 64
-_ROLE_AXES, _ROLE_WHITENING, _JOINT_WHITENING = 0.75, 0.35, 0.24
+_ROLE_AXES, _ROLE_WHITENING, _JOINT_WHITENING = 0.75, 0.4, 0.29
 # A word seen n times has a role of this length × n / (n + _HALF_TRUSTED), beside a topic of 1.
-_ROLE_LENGTH, _HALF_TRUSTED = 1.22, 15
+_ROLE_LENGTH, _HALF_TRUSTED = 1.26, 15
 
 
 def role_vectors(shards: Shards, vocabulary: Vocabulary, topics: Floats) -> Floats:

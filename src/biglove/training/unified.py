@@ -25,9 +25,8 @@ from biglove.vectors.morphology import Morphology
 COMMON = 1.2e-4
 # A cell's weight stops growing where its seen and expected counts add up to this.
 FULL_WEIGHT = 25
-_RATE, _HALF_MASS, _SLOWING, _SPREAD, _BACKGROUND, _PULL = 1.3, 12, 0.55, 0.4, 0.11, 1.6
-_WHITENING = 0.4
-_RAREST_ANGLE, _HALF_RARE, _SHORTEST_WITH_RARITY = 0.38, 100, 20
+_WHITENING = 0.32
+_RAREST_ANGLE, _HALF_RARE, _SHORTEST_WITH_RARITY = 0.35, 100, 20
 
 
 def objective(cells: Cells, counts: Ints, epochs: int | None = None) -> Objective:
@@ -42,13 +41,13 @@ def objective(cells: Cells, counts: Ints, epochs: int | None = None) -> Objectiv
     formula = Formula(factors, shift=1, stress=2, cap=FULL_WEIGHT, unit=FULL_WEIGHT, power=0.6)
     return Objective(
         weigh(cells, formula),
-        epochs or epochs_for(cells, 3, 16, growth=0.3),
-        rate=_RATE,
-        half_mass=_HALF_MASS,
-        slowing=_SLOWING,
-        spread=_SPREAD,
-        background=_BACKGROUND * len(cells),
-        pulls=np.full(cells.size, _PULL + scarcity(int(counts.sum()))),
+        epochs or epochs_for(cells, 3, 16, growth=0.4),
+        rate=1.0,
+        half_mass=8,
+        slowing=0.57,
+        spread=0.45,
+        background=0.125 * len(cells),
+        pulls=np.full(cells.size, 1.7 + 2.5 * scarcity(int(counts.sum()))),
     )
 
 
