@@ -30,6 +30,8 @@ _LOOK_AHEAD, _LAST_BIT = 24, -(1 << 63)
 _BATCH = 1 << 20
 # Real text fills at least this share of the cells that could be.
 _LEAST_FILL, _BYTES_A_CELL = 0.15, 8
+# A stretch holds each token and its place. The longer stretches are, the fewer cells are spilled.
+_BYTES_A_TOKEN = 10
 
 
 def count_cooccurrences(
@@ -90,7 +92,7 @@ class _Counter:
 
     def map(self, shard: Shard, machine: Machine) -> Iterator[tuple[Callable[[int], Rows], float]]:
         for ids, share in segments(
-            self.stream, shard, machine, self.window, machine.memory.batch_capacity(20)
+            self.stream, shard, machine, self.window, machine.memory.batch_capacity(_BYTES_A_TOKEN)
         ):
             yield (
                 partial(
