@@ -1,6 +1,7 @@
 """What the benchmarks share: corpora, timing, scoring and tables."""
 
 import argparse
+import compileall
 import csv
 import os
 import platform
@@ -15,6 +16,7 @@ from typing import NamedTuple
 
 import smart_open
 
+import biglove
 from biglove import Vectors
 from biglove.readers.evaluation_sets import AnalogySet, SimilaritySet, read_set
 from biglove.tasks.evaluation import score_analogies, score_similarities
@@ -177,7 +179,9 @@ def print_markdown(title, rows):
 
 
 def print_machine():
+    """Also compile the package to bytecode, as installing it does but a checkout may not have."""
     import llvmlite.binding
 
+    compileall.compile_dir(Path(biglove.__file__).parent, quiet=1)
     cpu = llvmlite.binding.get_host_cpu_name()
     print(f"{cpu}, {os.cpu_count()} cores, Python {platform.python_version()}\n", flush=True)

@@ -129,6 +129,8 @@ if __name__ == "__main__":
     from biglove.runtime.threads import ThreadPool
 
     ThreadPool.submit, Future.result = recorder.submit, Recorded.awaited_result
+    # Its items are taken by whichever thread is free, as tasks are.
+    ThreadPool.share_out = lambda pool, work, items: [*pool.map(work, items)]
     sys.setswitchinterval(NAP / 5)
     threading.Thread(target=recorder.sample, daemon=True).start()
     if status := run([*arguments, "--threads", cores]):

@@ -4,6 +4,8 @@ import filecmp
 import os
 import re
 import resource
+import shutil
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import harness
 import numpy as np
@@ -64,7 +66,7 @@ def cluster(arguments):
         )
 
 
-def tenfold(arguments):
+def wiki200(arguments):
     """Ten copies of wiki20. Each renames a different third of the rarer words, and shuffles the
     words of each article a little, so that both the vocabulary and the cells keep growing."""
     small, large = harness.plain_corpus(arguments, "wiki20"), arguments.work / "wiki200.txt"
@@ -84,8 +86,12 @@ def tenfold(arguments):
                     order = np.argsort(np.arange(len(ids)) + random.normal(0, 5, len(ids)))
                     file.write(" ".join(words[ids[order]].tolist()) + "\n")
         large.with_suffix(".part").replace(large)
+    return large
+
+
+def tenfold(arguments):
     rows = {}
-    for corpus in (small, large):
+    for corpus in (harness.plain_corpus(arguments, "wiki20"), wiki200(arguments)):
         run = timed(train_command(arguments, [corpus], "tenfold", "--no-bigrams"))
         facts = biglove.load(arguments.work / "tenfold").summary()
         fitting = float(re.findall(r"fitting: .* ([0-9.]+) s\n", run.log)[-1])
@@ -98,7 +104,27 @@ def tenfold(arguments):
     print_markdown("--no-bigrams", rows)
 
 
-PARTS = {"memory": memory, "tenfold": tenfold, "cluster": cluster}
+def billions(arguments):
+    """Over 2³¹ tokens: wiki200 eleven times over. It needs 50 GB of disk."""
+    copies = [arguments.work / f"wiki200-{n}.txt" for n in range(11)]
+    for copy in copies:
+        copy.unlink(missing_ok=True)
+        copy.symlink_to(wiki200(arguments).name)
+    options = "--no-bigrams", "--memory", "8GB", "--temp-dir", arguments.work
+    free = [shutil.disk_usage(arguments.work).free]
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(timed, train_command(arguments, copies, "billions", *options))
+        while not wait([running], 1).done:
+            free.append(shutil.disk_usage(arguments.work).free)
+    run, facts = running.result(), biglove.load(arguments.work / "billions").summary()
+    row = {name: facts[name] for name in ("tokens", "words", "cells")}
+    row |= {"seconds": run.seconds, "peak MB": round(run.megabytes)}
+    row["peak disk, GB"] = (free[0] - min(free)) / 1e9
+    row |= {name: float(s) for name, s in re.findall(r"(\w+): .* ([0-9.]+) s\n", run.log)}
+    print_markdown("--no-bigrams", {"--memory 8GB": row})
+
+
+PARTS = {"memory": memory, "tenfold": tenfold, "cluster": cluster, "billions": billions}
 
 if __name__ == "__main__":
     harness.run_parts(__doc__, PARTS)
