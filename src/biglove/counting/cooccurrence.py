@@ -175,7 +175,8 @@ def _count_rows(
 
         begun = written
         for region in range(0, len(regions), 64):
-            marked = -1 if dense else nonzero_at(regions, region)
+            if not (marked := -1 if dense else nonzero_at(regions, region)):
+                continue
             for at in range(64):
                 regions[unsigned(region + at)] = 0
             while marked:

@@ -13,6 +13,7 @@ from biglove.backends.cpu.backend import Threads
 from biglove.corpus.reading import local_engine
 from biglove.counting.statistics import CorpusStatistics
 from biglove.progress import Progress
+from biglove.runtime.halves import padded
 from biglove.runtime.map_reduce import Engine
 from biglove.settings import Settings, resolve
 from biglove.training import fine_tuning
@@ -38,9 +39,9 @@ class Run(NamedTuple):
 
     def require_memory(self, keys: int, phrases: int) -> int:
         """Return the bytes that cannot be spilled, or refuse to go on if they will not fit."""
-        vector = 4 * self.settings.dim
-        # Word, context and finished vectors; or tied ones, finished ones and their roles.
-        fitted = 2 * vector + 700 if self.settings.method == "unified" else 3 * vector + 300
+        vector, row = 4 * self.settings.dim, 4 * padded(self.settings.dim + 2)
+        # Each table has a snapshot of half its size, and a step moves a quarter of one.
+        fitted = 2 * row + 600 if self.settings.method == "unified" else 13 * row // 4 + 300
         size = (keys * fitted + phrases * (vector + 300)) * (1 if self.start is None else 3)
         needs = f"{keys + phrases:,} vectors of {self.settings.dim} dimensions need"
         self.engine.local.memory.require(size, needs)
