@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from twins import as_dict, cells_of, cooccurrences
 
 from biglove import BigloveError
+from biglove.counting.cells import as_strip
 from biglove.counting.statistics import count_corpus
 from biglove.runtime.machine import Machine
 from biglove.runtime.map_reduce import Engine
+from biglove.runtime.sparse_rows import Rows
 from biglove.settings import resolve
 
 CORPORA = st.lists(st.lists(st.sampled_from([*"bcdefg", "the", "12", "not"]), max_size=40))
@@ -99,3 +101,13 @@ def test_strips_can_hold_part_of_a_block(engine, zipf_texts, monkeypatch):
     whole = count(zipf_texts, engine)
     monkeypatch.setattr("biglove.counting.cells._SMALLEST", 20_000)
     assert count(zipf_texts, engine) == whole
+
+
+def test_every_part_of_a_long_row_holds_frequent_and_rare_columns():
+    size = 40_000
+    rows = Rows(np.arange(size, dtype=np.int32), np.ones(size, np.int64), np.array([size]))
+    columns = as_strip(range(1), rows).columns
+    assert np.array_equal(np.sort(columns), rows.keys)
+    for part in np.split(columns, 5):
+        shares = np.bincount(part * 32 // size, minlength=32) / (size / 32)
+        assert shares == pytest.approx(np.full(32, 0.2), abs=0.1)

@@ -87,3 +87,19 @@ def test_a_spill_is_read_in_pieces(tmp_path, monkeypatch, positioned):
 def test_threads_default_to_a_containers_quota(monkeypatch):
     monkeypatch.setattr("joblib.externals.loky.backend.context._cpu_count_cgroup", lambda *_: 1)
     assert (Machine().pool.threads, Machine(3, 10**10).pool.threads) == (1, 3)
+
+
+@pytest.mark.parametrize("room", [0, 1000])
+def test_a_kept_record_can_be_changed_where_it_lies(tmp_path, room):
+    store = SpillStore(room, tmp_path)
+    first, second = (store.keep(Record(n, np.full(5, n)), "shelf") for n in (1, 2))
+    assert first.apply(lambda record: record.array.fill(7) or "done", "array") == "done"
+    assert (first.load().array.sum(), second.load().array.sum()) == (35, 10)
+
+
+def test_shared_out_work_keeps_its_order_and_stops_at_an_error():
+    pool, done = Machine(1).pool, []
+    assert Machine(3).pool.share_out(abs, range(0, -50, -1)) == [*range(50)]
+    with pytest.raises(ZeroDivisionError):
+        pool.share_out(lambda n: done.append(1 / n), [2, 0, 4])
+    assert done == [0.5]

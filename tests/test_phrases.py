@@ -17,6 +17,7 @@ from biglove.phrases.function_words import function_words
 from biglove.phrases.ngrams import count_ngrams
 from biglove.phrases.tokens import classify_tokens
 from biglove.progress import silent
+from biglove.runtime.arrays import HashIndex
 from biglove.settings import resolve
 from biglove.text.phrases import PhraseRule, padded
 from biglove.text.tokenizer import DOT, HYPHEN, PUNCTUATION
@@ -197,3 +198,22 @@ def test_coverage_counts_each_kind(cli, write, prose, tmp_path):
     assert shares == [4, 0.25, 0.25, 0.25, 0.75]
     assert found["thresholds"][-1]["covered"] == 0.25
     assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_tied_phrases_keep_their_order_however_they_were_counted(prose, phrased, monkeypatch):
+    def backwards(*arguments):
+        found = count_ngrams(*arguments)
+        return found._make(column[::-1].copy() for column in found)
+
+    monkeypatch.setattr("biglove.phrases.finding.count_ngrams", backwards)
+    assert len(set(phrased.counts[len(phrased.words) :])) < len(phrased.phrases)
+    assert biglove.train(prose, dim=16, min_count=3).phrases == phrased.phrases
+
+
+@given(
+    *[st.lists(st.integers(0, 9) | st.integers(2**64 - 9, 2**64 - 1) | st.integers(0, 2**63))] * 2
+)
+def test_hashes_are_found_at_their_first_places(known, wanted):
+    places, ids = HashIndex(np.array(known, np.uint64)).find(np.array(wanted, np.uint64))
+    expected = [(n, known.index(value)) for n, value in enumerate(wanted) if value in known]
+    assert [*zip(places.tolist(), ids.tolist(), strict=True)] == expected
