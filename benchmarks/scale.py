@@ -92,7 +92,10 @@ def wiki200(arguments):
 def tenfold(arguments):
     rows = {}
     for corpus in (harness.plain_corpus(arguments, "wiki20"), wiki200(arguments)):
-        run = timed(train_command(arguments, [corpus], "tenfold", "--no-bigrams"))
+        # The first run may compile.
+        _, run = (
+            timed(train_command(arguments, [corpus], "tenfold", "--no-bigrams")) for _ in "12"
+        )
         facts = biglove.load(arguments.work / "tenfold").summary()
         fitting = float(re.findall(r"fitting: .* ([0-9.]+) s\n", run.log)[-1])
         rows[corpus.stem] = {name: facts[name] for name in ("tokens", "words", "cells")} | {
