@@ -103,3 +103,9 @@ def test_wikipedia(data):
         vectors = biglove.train(next(lines) for _ in range(1400))
     men, *_ = evaluate(vectors, [data / "eval/wordsim/EN-MEN-TR-3k.txt"])
     assert men.score > 0.55
+
+
+def test_a_corpus_of_a_few_lines_still_shows_its_topics(texts):
+    vectors = biglove.train(texts[:30])
+    for words in TOPICS.values():
+        assert vectors.most_similar(words[0])[0][0] in words

@@ -47,7 +47,8 @@ def objective(cells: Cells, counts: Ints, epochs: int | None = None) -> Objectiv
         slowing=0.57,
         spread=0.45,
         background=0.125 * len(cells),
-        pulls=np.full(cells.size, 1.7 + 2.5 * scarcity(int(counts.sum()))),
+        # The few cells of a tiny vocabulary could not hold a vector against the full pull.
+        pulls=np.minimum(1.7 + scarcity(int(counts.sum())), 0.04 * cells.row_sizes),
     )
 
 
