@@ -114,17 +114,17 @@ class Backend(ABC):
 
     def _measure(self, table: Any) -> list[Floats]:
         """Return each block's second moments."""
-        width, spans = len(self.state.as_columns), self.spans[0]
-        found = self.each(
-            lambda rows: _moments(table[rows, :width], self._shares[rows]), map(as_slice, spans)
-        )
-        return [
-            sum(
-                (self.fetch(m) for m, s in zip(found, spans, strict=True) if s.start % BLOCKS == b),
-                np.zeros((width, width), np.float32),
-            )
-            for b in range(BLOCKS)
-        ]
+        width = len(self.state.as_columns)
+
+        def of_span(number: int) -> Floats:
+            rows = as_slice(self.spans[0][number])
+            return self.fetch(_moments(table[rows, :width], self._shares[rows]))
+
+        zeros = np.zeros((width, width), np.float32)
+        return [sum(self.each(of_span, self._numbers(0, block)), zeros) for block in range(BLOCKS)]
+
+    def _numbers(self, side: int, block: int) -> list[int]:
+        return [n for n, span in enumerate(self.spans[side]) if span.start % BLOCKS == block]
 
     def _turn(self) -> None:
         """On principal axes each coordinate can have a step of its own."""
@@ -143,7 +143,7 @@ class Backend(ABC):
 
     def _step(self, round_: Round, side: int, block: int) -> float:
         table, spans, state = self._tables[side], self.spans[side], self.state
-        numbers = [n for n, span in enumerate(spans) if span.start % BLOCKS == block]
+        numbers = self._numbers(side, block)
         basis = None if self._anchors is None else self.place(self._basis)
 
         def job_of(number: int) -> Job:
@@ -182,6 +182,7 @@ class Backend(ABC):
 
 def moved(fit_rows: Callable[..., Any], step: Step, job: Job) -> Moved:
     """`fit_rows` is a kernel with its cells and its snapshot, and moves the vectors in place."""
+    # The product is a contiguous copy in either library.
     vectors, forces = job.vectors * 1, None
     if step.couplings is not None:
         used = vectors[:, : len(step.couplings)]

@@ -61,7 +61,7 @@ def _find_families(spelled: Spelled, units: Floats, pool: ThreadPool) -> Familie
 
 def _chance(odds: Doubles) -> Doubles:
     """Importing SciPy's, and its inverse, would take longer than all their uses."""
-    return 1 / (1 + np.exp(-odds.clip(-700)))
+    return np.asarray(1 / (1 + np.exp(-odds.clip(-700))))
 
 
 def _log_odds(chance: Any) -> Any:
