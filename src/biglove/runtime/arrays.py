@@ -29,10 +29,6 @@ def unit(vectors: Floats) -> Floats:
     return vectors / lengths(vectors)[..., None]
 
 
-def normalise(vectors: Floats) -> None:
-    vectors /= lengths(vectors)[..., None]
-
-
 def frequency_weights(shares: NDArray[np.float64]) -> NDArray[np.float64]:
     """How much words count in a sum: half, for one that is a thousandth of the corpus."""
     return 1 / (1 + shares / 1e-3)

@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from biglove.runtime.arrays import HashIndex
 from biglove.text.subwords import MULTIPLIER, spread
 
-Hashes = NDArray[np.uint64]
-
 # A short word is one slip from too many others.
 _SHORTEST, _LONGEST = 5, 40
 _POWERS = np.cumprod(np.full(_LONGEST + 3, MULTIPLIER, np.uint64))
