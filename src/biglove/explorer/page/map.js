@@ -121,9 +121,10 @@ export function drawMap({ keys, places, phrases }, marked, state) {
     pan((x - canvas.clientWidth / 2) * slip, (y - canvas.clientHeight / 2) * slip);
   }
   const reset = () => moved(Object.assign(view, { x: 0.5, y: 0.5, zoom: 1 }));
-  // The key of the label under the pointer, or else of the nearest dot.
+  // The key of the marked dot or the label under the pointer, or else of the nearest dot.
   function under({ offsetX, offsetY }) {
     const at = locator();
+    if (marked >= 0 && Math.hypot(at(marked)[0] - offsetX, at(marked)[1] - offsetY) < 5) return keys[marked];
     let [key, least] = [undefined, REACH];
     for (const n of shown) {
       const [x, y] = at(n);
