@@ -198,5 +198,7 @@ def moved(fit_rows: Callable[..., Any], step: Step, job: Job) -> Moved:
 
 
 def _moments(vectors: Any, shares: Any) -> Any:
-    scaled = vectors * shares[:, None] ** 0.5
-    return scaled.T @ scaled
+    # The trainer reports a fit that overflows.
+    with np.errstate(all="ignore"):
+        scaled = vectors * shares[:, None] ** 0.5
+        return scaled.T @ scaled
