@@ -14,6 +14,7 @@ from biglove.counting.statistics import count_corpus
 from biglove.runtime.machine import Machine
 from biglove.runtime.map_reduce import Engine
 from biglove.runtime.simd import LANES
+from biglove.runtime.threads import serial_blas
 from biglove.settings import resolve
 from biglove.training.glove import glove_objective
 from biglove.training.trainer import fit
@@ -23,7 +24,8 @@ def epoch_seconds(objective, dim):
     """Time the third epoch, which is of the usual kind."""
     ends = []
     backend = Threads(objective, first_state(objective, dim, 0))
-    fit(backend, 0, after_epoch=lambda _: ends.append(time.perf_counter()))
+    with serial_blas():
+        fit(backend, 0, after_epoch=lambda _: ends.append(time.perf_counter()))
     return ends[2] - ends[1]
 
 

@@ -14,6 +14,7 @@ from biglove.backends.state import first_state
 from biglove.counting.statistics import count_corpus
 from biglove.runtime.machine import Machine
 from biglove.runtime.map_reduce import Engine
+from biglove.runtime.threads import serial_blas
 from biglove.settings import resolve
 from biglove.stanford.records import RECORD
 from biglove.training.glove import glove_objective
@@ -118,7 +119,7 @@ def compare_words(arguments):
         vectors = biglove.load(work / name)
         epochs = vectors.settings["epochs"]
         # A model keeps no biases, so repeat the fit, which gives the same bytes, to get them.
-        with Engine(Machine(arguments.threads)) as engine:
+        with serial_blas(), Engine(Machine(arguments.threads)) as engine:
             counted = count_corpus(corpus, resolve(SETTINGS), engine)
             weighting = SETTINGS["x_max"], 0.75
             objective = glove_objective(counted.cells, counted.counts, *weighting, epochs)

@@ -185,3 +185,10 @@ def test_runs_that_overlap_give_blas_its_threads_back():
         assert threads() == {1}
         second.__exit__(None, None, None)
         assert threads() == {2}
+
+
+def test_blas_is_not_looked_for_again(texts, monkeypatch):
+    # The first run may compile, which loads SciPy's BLAS.
+    biglove.train(texts), biglove.train(texts)
+    monkeypatch.setattr("biglove.runtime.threads.ThreadpoolController", None)
+    assert len(biglove.train(texts))

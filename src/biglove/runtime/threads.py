@@ -1,20 +1,22 @@
 """The threads that run compiled kernels."""
 
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _BLAS_LOCK = threading.Lock()
-_blas_limits: list[threadpool_limits] = []
+_blas_limits: list[Any] = []
 
 
 def available_cores() -> int:
@@ -24,6 +26,12 @@ def available_cores() -> int:
     return int(cpu_count())
 
 
+@cache
+def _libraries(with_scipys_blas: bool) -> ThreadpoolController:
+    """Look as seldom as possible: it can deadlock with a thread in which NumPy loads a library."""
+    return ThreadpoolController()
+
+
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Keep BLAS to the calling thread, since how it shares out a sum would show in the last bits.
@@ -31,7 +39,7 @@ def serial_blas() -> Iterator[None]:
     The limit is the whole process's, so only the last of several runs at once may lift it.
     """
     with _BLAS_LOCK:
-        _blas_limits.append(threadpool_limits(1))
+        _blas_limits.append(_libraries("scipy.linalg" in sys.modules).limit(limits=1))
     try:
         yield
     finally:

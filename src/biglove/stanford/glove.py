@@ -20,7 +20,7 @@ from biglove.runtime.atomic import check_file, replacing
 from biglove.runtime.machine import Machine
 from biglove.runtime.map_reduce import Engine
 from biglove.runtime.memory import show_size
-from biglove.runtime.threads import available_cores, spans
+from biglove.runtime.threads import available_cores, serial_blas, spans
 from biglove.stanford.flags import FLAGS
 from biglove.stanford.records import read_records
 from biglove.stanford.vocabulary import read_vocabulary
@@ -56,7 +56,7 @@ def glove(flags: SimpleNamespace, report: Callable[[str], None]) -> str:
         raise too_large
     machine.reserve(needed)
     try:
-        with Engine(machine) as engine:
+        with serial_blas(), Engine(machine) as engine:
             records = _train(flags, words, engine, report)
     except MemoryError:
         raise too_large from None

@@ -66,9 +66,9 @@ def learn(corpus: Corpus | Read | Counts, run: Run) -> Vectors:
 
     # Fine-tuned vectors must stay in their old space.
     pool, is_refined = run.engine.local.pool, run.settings.method == "unified" and run.start is None
-    # This is one thread's work and needs only the words, so it goes on beside the fitting.
-    spelled = pool.submit(affix_pairs, words.keys) if is_refined else None
     with serial_blas():
+        # This is one thread's work and needs only the words, so it goes on beside the fitting.
+        spelled = pool.submit(affix_pairs, words.keys) if is_refined else None
         record["training"]["costs"] = costs = fit_vectors(counted, run, word_vectors)
         record["settings"]["epochs"] = len(costs) or None
         del counted

@@ -14,7 +14,7 @@ from biglove.counting.cells import BLOCKS
 from biglove.errors import BigloveError
 from biglove.progress import Progress, Step, log, silent
 from biglove.runtime.linear import row_parts
-from biglove.runtime.threads import serial_blas, spans
+from biglove.runtime.threads import spans
 
 # Two fits that differ by less than this are alike: by the chance of the sample, or since both
 # meet their targets to within a tenth.
@@ -34,11 +34,11 @@ def fit(
     """Train the backend's state in place, from the epoch that it has reached.
 
     A fit that ends worse than it began is made again with shorter steps, from `start` or else
-    from the usual first state. If that does not help, it is an error.
+    from the usual first state. If that does not help, it is an error. Call it under `serial_blas`.
     """
     state = backend.state
     start = start or partial(first_state, backend.objective, state.dim, seed)
-    with serial_blas(), np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         while True:
             if not state.costs:
                 state.first_error = mean_error(backend)
