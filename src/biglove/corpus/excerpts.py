@@ -22,6 +22,8 @@ from biglove.text.tokenizer import BREAK
 Result = TypeVar("Result")
 
 _ITEMS_A_BATCH, _ITEMS_A_SEARCH = 2 << 20, 1 << 19
+# However few a term's excerpts, its result may be a few vectors.
+_ITEMS_A_RESULT = 512
 _NONE = np.empty(0, np.int64), np.empty(0, np.int64)
 _PLACE = (1 << 32) - 1
 
@@ -65,7 +67,7 @@ def with_excerpts(
 
     `stream` must have an item that is not negative for every token of the corpus.
     """
-    batches = even_cuts(terms.taken + 8, _ITEMS_A_BATCH // (sum(reach) + 4))
+    batches = even_cuts(terms.taken * (sum(reach) + 4) + _ITEMS_A_RESULT, _ITEMS_A_BATCH)
     sizes = shards.engine.visit(lambda shard, _: shard.facts.tokens, shards.held)
     # A last token and a first chance stand for no term, which spares the kernel a branch.
     terms = terms._replace(of_tokens=np.append(terms.of_tokens, -1).astype(np.int32))

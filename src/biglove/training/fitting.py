@@ -45,5 +45,6 @@ def _descend(
         lambda: checkpoints.resume(first_state(objective, settings.dim, settings.seed))
     )
     fit(run.backend(objective, state), settings.seed, run.progress, checkpoints.save_if_due)
+    run.engine.local.memory.tidy()
     state.write_vectors(vectors, run.engine.local.pool)
     return state.costs

@@ -1,6 +1,7 @@
 """From text to vectors: read, choose keys, count, fit, add roles and morphology, embed phrases."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,13 +20,16 @@ from biglove.progress import Progress, silent, stage
 from biglove.readers.sources import Corpus, for_workers
 from biglove.runtime.arrays import Floats, unit
 from biglove.runtime.threads import serial_blas
-from biglove.text.affixes import affix_pairs
+from biglove.text.affixes import Spelled, affix_pairs
 from biglove.training import fine_tuning, unified
 from biglove.training.fitting import fit_vectors
 from biglove.training.run import Run, prepare
 from biglove.training.text_space import with_text_space
 from biglove.vectors.learned import Learned
 from biglove.vectors.model import Vectors
+
+# What `affix_pairs` takes for each word, while it works.
+_BYTES_TO_PAIR = 1000
 
 
 def train(
@@ -67,17 +71,19 @@ def learn(corpus: Corpus | Read | Counts, run: Run) -> Vectors:
     # Fine-tuned vectors must stay in their old space.
     pool, is_refined = run.engine.local.pool, run.settings.method == "unified" and run.start is None
     with serial_blas():
-        # This is one thread's work and needs only the words, so it goes on beside the fitting.
-        spelled = pool.submit(affix_pairs, words.keys) if is_refined else None
+        spelled: Callable[[], Spelled] = partial(affix_pairs, words.keys)
+        # This is one thread's work and needs only the words, so it can go on beside the fitting.
+        if is_refined and len(words.keys) < run.engine.local.memory.batch_capacity(_BYTES_TO_PAIR):
+            spelled = pool.submit(spelled).result
         record["training"]["costs"] = costs = fit_vectors(counted, run, word_vectors)
         record["settings"]["epochs"] = len(costs) or None
         del counted
         run.engine.local.memory.tidy()
 
         morphology = None
-        if spelled:
+        if is_refined:
             with stage(run.progress, "refining", len(words.keys), "words"):
-                morphology = unified.finish(words, spelled.result(), word_vectors, shards, pool)
+                morphology = unified.finish(words, spelled(), word_vectors, shards, pool)
         keys, learned = _add_phrases(words, phrases, shards, word_vectors, phrase_vectors, run)
         if morphology:
             unified.add_rarity(vectors, keys["counts"])

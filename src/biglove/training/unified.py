@@ -68,6 +68,9 @@ def finish(
     meaning = _meaning_width(vectors)
     join_roles(vectors, roles, vocabulary, vectors[:, :meaning], pool)
     vectors[:, meaning:] = 0
+    del roles
+    if shards:
+        shards.engine.local.memory.tidy()
     return learn_morphology(spelled, vocabulary.counts, vectors, pool)
 
 
