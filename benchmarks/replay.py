@@ -94,9 +94,11 @@ class Recorded(Future):
         super().__init__()
         self.recorder, self.task = recorder, task
 
-    def awaited_result(self, timeout=None):
-        self.recorder.awaited(self.task)
-        return self._result
+    def awaited_result(self, timeout=None, plain_result=Future.result):
+        """Stands in for every future's `result`. Saving has threads of its own."""
+        if isinstance(self, Recorded):
+            self.recorder.awaited(self.task)
+        return plain_result(self, timeout)
 
 
 def replay(main, cores):
