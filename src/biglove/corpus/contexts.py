@@ -13,7 +13,7 @@ from biglove.corpus.excerpts import Excerpts
 from biglove.corpus.shards import Ids
 from biglove.runtime.alignment import aligned_zeros
 from biglove.runtime.arrays import Floats, Ints, unit
-from biglove.runtime.compiled import emit_prefetch, instruction, kernel, unsigned
+from biglove.runtime.compiled import arrays_in, emit_prefetch, instruction, kernel, unsigned
 from biglove.runtime.halves import pack_rows, padded
 from biglove.runtime.linear import row_parts
 from biglove.runtime.rough import rough_log
@@ -137,8 +137,7 @@ def _add_vectors(typing: Any, arrays: Any, term: Any, first: Any) -> Any:
     """Add several words at a time, so that the sum is loaded and stored less often."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        given = zip(arrays, cgutils.unpack_tuple(builder, values[0]), strict=True)
-        vectors, met, factors, sums = (context.make_array(k)(context, builder, v) for k, v in given)
+        vectors, met, factors, sums = arrays_in(context, builder, arrays, values[0])
         half, index = builder.extract_value(vectors.shape, 1), cgutils.intp_t
 
         def item(array: Any, number: int) -> Any:

@@ -63,6 +63,12 @@ def instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(definition))
 
 
+def arrays_in(context: Any, builder: Any, kinds: Any, value: Any) -> list[Any]:
+    """The arrays of a tuple that an instruction was given."""
+    members = zip(kinds, cgutils.unpack_tuple(builder, value), strict=True)
+    return [context.make_array(kind)(context, builder, member) for kind, member in members]
+
+
 def emit_prefetch(builder: Any, pointer: Any) -> None:
     flag = ir.IntType(32)
     signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])

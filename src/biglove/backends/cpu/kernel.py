@@ -21,7 +21,7 @@ from numba.core import cgutils
 
 from biglove.counting.cells import GROUP, Columns
 from biglove.runtime.arrays import Floats, Ints
-from biglove.runtime.compiled import emit_prefetch, instruction, kernel, unsigned
+from biglove.runtime.compiled import arrays_in, emit_prefetch, instruction, kernel, unsigned
 from biglove.runtime.simd import FLOAT, LANES, Lanes, Sum, add_halves, totals
 
 # In groups: a batch, and how far ahead its columns' vectors, and its cells, are prefetched.
@@ -93,9 +93,7 @@ def fit_rows(
 @instruction
 def _fit_batch(typing: Any, arrays: Any, row: Any, start: Any, stop: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        given = zip(arrays, cgutils.unpack_tuple(builder, values[0]), strict=True)
-        made = [context.make_array(kind)(context, builder, value) for kind, value in given]
-        return _Batch(builder, made, *values[1:]).emit()
+        return _Batch(builder, arrays_in(context, builder, arrays, values[0]), *values[1:]).emit()
 
     return types.float32(arrays, types.intp, types.intp, types.intp), emit
 
