@@ -98,6 +98,19 @@ def test_a_line_comes_out_for_each_that_goes_in(cli, folder, write, tmp_path):
     assert (tmp_path / "whole.txt").read_text("utf-8") == "big_city new_york café\n"
 
 
+def test_phrases_are_spelled_as_in_exported_vectors(cli, write, tmp_path):
+    keys, counts = ["lazy", "imports", "lazy_imports"], np.array([9, 8, 1, 7])
+    rule = PhraseRule.of([["lazy", "imports"]], keys, [])
+    options = {"kind": "words and phrases", "settings": {"tokenizer": "terms"}, "rule": rule}
+    model = biglove.Vectors(keys, np.eye(4), ["lazy imports"], counts, **options)
+    model.save(folder := tmp_path / "model")
+    cli("tokenize", folder, write("Lazy imports, lazy_imports"), "-o", out := tmp_path / "out.txt")
+    assert out.read_text() == "lazy_imports_ lazy_imports\n"
+    for top in (None, 3):
+        model.export(path := tmp_path / f"{top}.vec", top=top)
+        assert path.read_text().endswith("\nlazy_imports_ 0 0 0 1\n")
+
+
 def test_a_table_keeps_its_other_columns(cli, folder, write, tmp_path):
     texts = write('id,text\n007,"New York,\nbig city"\n008,\n', "a.csv")
     cli("tokenize", folder, texts, "-o", tmp_path / "out.csv")

@@ -170,7 +170,7 @@ def tokenize(
 
     path = check_output(output, overwrite, (".txt", *TABLE_SUFFIXES), inputs=[model, file])
     is_table, vectors = suffix_of(output) != ".txt", biglove.load(model)
-    joiner, written = PhraseJoiner(vectors.lookup, vectors.search, "_"), 0
+    joiner, written = PhraseJoiner(vectors.lookup, vectors.search, as_exported=True), 0
     records = stream_records(file, Reading(**given(reading, document=document)), is_table)
 
     def lines(sources: Iterable[Record]) -> Iterator[str]:

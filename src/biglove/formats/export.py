@@ -1,6 +1,5 @@
 """Writing vectors for other tools."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cache
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from pyarrow import compute
 
 from biglove.errors import require
+from biglove.formats.key_names import on_one_line, without_spaces
 from biglove.formats.selection import KEY_KINDS, VectorFile
 from biglove.formats.tables import OVERLAPPING_BIGRAMS, keys_file
 from biglove.readers.files import Name
@@ -20,13 +20,9 @@ from biglove.runtime.arrays import Ints
 from biglove.runtime.atomic import check_file
 from biglove.runtime.threads import ThreadPool
 from biglove.tables.writer import inert, writing
-from biglove.text.tokenizer import WHITESPACE
 
 Numbers = NDArray[np.floating]
 
-_SPACE = re.compile(f"[{WHITESPACE}]")
-# TensorBoard cuts its metadata at these, and a list of keys is cut at lines.
-_LINE_OR_TAB = re.compile("[\t\n\r]")
 _NUMBERS_AT_ONCE = 1 << 18
 _PROJECTOR_CONFIG = b"""embeddings {
   tensor_name: "biglove"
@@ -36,13 +32,18 @@ _PROJECTOR_CONFIG = b"""embeddings {
 """
 
 
-def write_file(contents: VectorFile, file: Name, format: str, overwrite: bool) -> None:
-    """Write one of the formats that are files, compressed if the name ends in `.gz` or the like."""
+def write_file(
+    contents: VectorFile, file: Name, format: str, overwrite: bool, reserved: Iterable[str]
+) -> None:
+    """Write one of the formats that are files, compressed if the name ends in `.gz` or the like.
+
+    No phrase is joined into one of the `reserved` names.
+    """
     path, keys, vectors = check_file(file, overwrite), contents.keys, contents.vectors
     with ExitStack() as files:
         if format == "npy":
             names = files.enter_context(writing(check_file(keys_file(path), overwrite)))
-            names.write("".join(f"{name}\n" for name in _without(_LINE_OR_TAB, keys)).encode())
+            names.write("".join(f"{name}\n" for name in on_one_line(keys)).encode())
             # A full disk must show before either file takes an old one's place.
             names.flush()
         output = files.enter_context(writing(path))
@@ -53,31 +54,31 @@ def write_file(contents: VectorFile, file: Name, format: str, overwrite: bool) -
         elif format == "csv":
             _write_csv(keys, vectors, output)
         else:
-            _write_word2vec(_without(_SPACE, keys), vectors, format, output)
+            _write_word2vec(without_spaces(keys, reserved), vectors, format, output)
 
 
 def projector_files(keys: list[str], vectors: Numbers) -> dict[str, Iterable[bytes | memoryview]]:
-    names = map(inert, _without(_LINE_OR_TAB, keys))
+    names = map(inert, on_one_line(keys))
     # The projector passes over a blank line, which would shift every label after it.
     metadata = "".join(f"{name if name.strip() else ascii(name)}\n" for name in names)
     return {
         "projector_config.pbtxt": [_PROJECTOR_CONFIG],
         "metadata.tsv": [metadata.encode()],
-        "vectors.tsv": text_lines(vectors, "\t"),
+        "vectors.tsv": _text_lines(vectors, "\t"),
     }
 
 
 def to_gensim(keys: list[str], vectors: Numbers, counts: Ints) -> Any:
     gensim = require("gensim.models", "gensim")
     converted = gensim.KeyedVectors(vectors.shape[1])
-    converted.add_vectors(_without(_SPACE, keys), vectors)
+    converted.add_vectors(without_spaces(keys), vectors)
     if counts.any():
         for row, count in enumerate(counts.tolist()):
             converted.set_vecattr(row, "count", count)
     return converted
 
 
-def text_lines(
+def _text_lines(
     vectors: Numbers, separator: str, names: Sequence[str] | None = None
 ) -> Iterator[memoryview]:
     """Yield lines with the fewest digits that give back the same floats."""
@@ -113,7 +114,7 @@ def _write_word2vec(names: list[str], vectors: Numbers, format: str, output: IO[
     if format != "glove":
         output.write(b"%d %d\n" % vectors.shape)
     if format != "word2vec-binary":
-        output.writelines(text_lines(vectors, " ", names))
+        output.writelines(_text_lines(vectors, " ", names))
         return
     if vectors.dtype == np.float16:
         log.warning("this format has only 32-bit floats, so --half saves space only if compressed")
@@ -127,8 +128,8 @@ def _write_word2vec(names: list[str], vectors: Numbers, format: str, output: IO[
 
 def _write_csv(keys: list[str], vectors: Numbers, output: IO[bytes]) -> None:
     output.write(b"key%b\n" % b"".join(b",v%d" % (n + 1) for n in range(vectors.shape[1])))
-    quoted = ['"' + inert(key).replace('"', '""') + '"' for key in _without(_LINE_OR_TAB, keys)]
-    output.writelines(text_lines(vectors, ",", quoted))
+    quoted = ['"' + inert(key).replace('"', '""') + '"' for key in on_one_line(keys)]
+    output.writelines(_text_lines(vectors, ",", quoted))
 
 
 def _write_parquet(contents: VectorFile, output: IO[bytes]) -> None:
@@ -144,22 +145,3 @@ def _write_parquet(contents: VectorFile, output: IO[bytes]) -> None:
     metadata = {OVERLAPPING_BIGRAMS: b"true" if contents.has_overlapping_bigrams else b"false"}
     table = pa.table(columns, metadata=metadata)
     parquet.write_table(table, output, use_dictionary=["kind"], row_group_size=1 << 16)
-
-
-def _without(forbidden: re.Pattern[str], keys: Sequence[str]) -> list[str]:
-    """Put `_` for what a format forbids in a key, never giving two keys one name."""
-    if all(keys) and not forbidden.search("".join(keys)):
-        return [*keys]
-    taken = set(keys)
-    names, clashes = [], []
-    for key in keys:
-        name = plain = forbidden.sub("_", key) or "_"
-        while name != key and name in taken:
-            name += "_"
-        if name != plain:
-            clashes.append(f"{key!r} as {name}")
-        taken.add(name)
-        names.append(name)
-    if clashes:
-        log.warning(f"{len(clashes):,} joined names were taken and got a final _: {clashes[0]}")
-    return names

@@ -46,6 +46,8 @@ def export(
         known = ", ".join(filter(None, _BY_SUFFIX))
         raise BigloveError(f"{file}: no format has this extension. Use {known}, or --format.")
     check_choice("format", format, ExportFormat)
+    # A cut must not rename a phrase, since `tokenize` spells it as the whole model does.
+    all_words = model.words
     if top is not None:
         model = _most_frequent(model, top)
 
@@ -80,7 +82,7 @@ def export(
             key_kinds=np.repeat(np.arange(3), sizes),
             has_overlapping_bigrams=model.kind == "overlapping bigrams",
         )
-        write_file(contents, file, format, overwrite)
+        write_file(contents, file, format, overwrite, all_words)
     return len(model)
 
 

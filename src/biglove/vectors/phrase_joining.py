@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from biglove.errors import BigloveError
+from biglove.formats.key_names import without_spaces
 from biglove.runtime.arrays import Ints
 from biglove.runtime.batches import batched
 from biglove.text.pieces import PieceCache
@@ -21,14 +22,14 @@ _NOT_SHOWN = -1
 
 
 class PhraseJoiner:
-    """Its keys have `joint` for their spaces."""
+    """Its keys are spelled as stored, or `as_exported` to word2vec's formats."""
 
-    def __init__(self, lookup: Lookup, search: Search, joint: str = " ") -> None:
+    def __init__(self, lookup: Lookup, search: Search, as_exported: bool = False) -> None:
         if lookup.kind == "overlapping bigrams":
             raise BigloveError("this model's bigrams overlap, so it has no phrases to join")
         self._lookup, (self._rule, self._rows) = lookup, lookup.text_rule
         self._is_listed = np.isin(self._rows, search.rows())
-        self._keys = [key.replace(" ", joint) for key in lookup.keys]
+        self._keys = without_spaces(lookup.keys) if as_exported else lookup.keys
 
     def __call__(self, texts: Iterable[str]) -> Iterator[list[str]]:
         others: list[str] = []
