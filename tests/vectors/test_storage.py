@@ -37,8 +37,41 @@ def test_round_trip(vectors, model):
 def test_arrays_are_npy_files_named_after_their_checksums(tmp_path):
     OTHER.save(tmp_path)
     np.save(expected := io.BytesIO(), OTHER.vectors)
-    name = f"vectors-{zlib.crc32(OTHER.vectors):08x}.npy"
+    name = f"vectors-{zlib.crc32(expected.getvalue()):08x}.npy"
     assert contents(tmp_path)[name] == expected.getvalue()
+
+
+@pytest.mark.parametrize("header", [(b"<f4", b"<i4"), (b"<f4", b">f4"), (b"(2, 2)", b"(4, 1)")])
+def test_the_checksum_covers_an_arrays_type_and_shape(tmp_path, header):
+    OTHER.save(tmp_path)
+    (path,) = tmp_path.glob("vectors*")
+    path.write_bytes(path.read_bytes().replace(*header))
+    with pytest.raises(BigloveError, match=f"{path.name}.*checksum"):
+        biglove.load(tmp_path)
+
+
+def test_a_key_that_is_not_unicode_is_named(model):
+    before = contents(model)
+    with pytest.raises(BigloveError, match=r"'caf\\udce9s' is not valid Unicode"):
+        Vectors(["a", "caf\udce9s", "b"], np.eye(3)).save(model, overwrite=True)
+    assert contents(model) == before
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows syncs no folders")
+def test_names_are_synced_before_anything_rests_on_them(tmp_path, monkeypatch):
+    folder, synced = tmp_path / "new" / "model", []
+
+    def sync(descriptor):
+        for path in (folder, folder.parent, tmp_path):
+            if os.path.samestat(os.fstat(descriptor), path.stat()):
+                synced.append((path, len([*path.glob("[!.]*")])))
+
+    monkeypatch.setattr(os, "fsync", sync)
+    OTHER.save(folder)
+    assert synced == [(folder, 3), (folder, 4), (folder.parent, 1), (tmp_path, 1)]
+    # New keys and vectors come, and the old ones go only after the last sync.
+    numbered(1).save(folder, overwrite=True)
+    assert synced[4:] == [(folder, 6), (folder, 6)] and len(contents(folder)) == 4
 
 
 def test_the_tokenizer_is_saved(tmp_path):
@@ -84,11 +117,11 @@ def test_a_model_can_be_saved_over_itself(model):
     assert contents(model) == before
 
 
-@pytest.mark.parametrize("failing_write", range(4))
+@pytest.mark.parametrize("failing_write", range(4 if os.name == "nt" else 5))
 def test_a_full_disk_leaves_the_old_model(model, tmp_path, monkeypatch, failing_write):
     before = contents(model)
     for folder in (model, tmp_path / "new"):
-        writes = iter(range(4))
+        writes = iter(range(5))
 
         def sync(descriptor, writes=writes):
             if next(writes) == failing_write:

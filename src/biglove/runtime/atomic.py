@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -115,9 +115,29 @@ class WithoutDescriptor(io.BufferedWriter):
         raise io.UnsupportedOperation("fileno")
 
 
+def sync_folder(folder: Path) -> None:
+    """Make the folder's names outlast a power cut, where the system can."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except PermissionError:
+        # Windows opens no folder, and elsewhere one may be open for writing alone.
+        return
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        # Some network disks sync only files.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EBADF):
+            raise
+    finally:
+        os.close(descriptor)
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write beside `path`, and take its place only if the block succeeds."""
+def replacing(path: Path, sync_name: bool = True) -> Iterator[BinaryIO]:
+    """Write beside `path`, and take its place only if the block succeeds.
+
+    Whoever turns off `sync_name` calls `sync_folder`, once for several files.
+    """
     draft = path.with_name(DRAFTS.replace("*", secrets.token_hex(8)))
     try:
         with WithoutDescriptor(io.FileIO(draft, "x")) as file:
@@ -127,6 +147,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         retry_while_open(lambda: draft.replace(path))
+        if sync_name:
+            sync_folder(path.parent)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -140,7 +162,9 @@ def sole_writer(folder: Path) -> Iterator[None]:
     from filelock import FileLock  # Reading a model takes no lock, and starts faster without.
 
     with explained(f"{folder}: cannot write there", OSError):
-        lock, is_new = FileLock(folder.resolve() / LOCK, is_singleton=True), not folder.exists()
+        real = folder.resolve()
+        made = [*takewhile(lambda path: not path.exists(), chain([real], real.parents))]
+        lock = FileLock(real / LOCK, is_singleton=True)
         while True:
             folder.mkdir(parents=True, exist_ok=True)
             try:
@@ -155,17 +179,20 @@ def sole_writer(folder: Path) -> Iterator[None]:
                 if error.errno == errno.ENOLCK:
                     with suppress(OSError):
                         (folder / LOCK).unlink(missing_ok=True)
-                        if is_new:
+                        if made:
                             folder.rmdir()
                 raise
     try:
         yield
+        with explained(f"{folder}: cannot write there", OSError):
+            for path in made:
+                sync_folder(path.parent)
     finally:
         if lock.lock_counter == 1:
             # Whoever then wins the removed file sees that it has no name, and makes another.
             with suppress(OSError):
                 (folder / LOCK).unlink()
         lock.release()
-        if is_new:
+        if made:
             with suppress(OSError):
                 folder.rmdir()

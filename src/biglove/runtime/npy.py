@@ -1,5 +1,6 @@
-"""Mapping a `.npy` file."""
+"""The `.npy` format, without the copies that `numpy.load` and `numpy.save` make."""
 
+import io
 import math
 import mmap
 from tokenize import TokenError
@@ -8,6 +9,13 @@ from typing import Any, BinaryIO, cast
 import numpy as np
 from numpy.lib import format
 from numpy.typing import NDArray
+
+
+def header_and_data(array: NDArray[Any]) -> tuple[bytes, memoryview]:
+    """Return the two parts of the file that `numpy.save` would write. Objects are a `TypeError`."""
+    array, header = np.ascontiguousarray(array), io.BytesIO()
+    format.write_array_header_1_0(header, format.header_data_from_array_1_0(array))
+    return header.getvalue(), array.reshape(-1).view(np.uint8).data
 
 
 def array_in(mapped: mmap.mmap) -> NDArray[Any]:

@@ -9,15 +9,15 @@ import json
 import mmap
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from functools import reduce
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from biglove.errors import BigloveError, explained
 from biglove.runtime.atomic import (
@@ -29,8 +29,9 @@ from biglove.runtime.atomic import (
     replacing,
     retry_while_open,
     sole_writer,
+    sync_folder,
 )
-from biglove.runtime.npy import array_in
+from biglove.runtime.npy import array_in, header_and_data
 
 try:
     # The same checksum, with which a large model loads in half the time. Not every machine has it.
@@ -44,6 +45,8 @@ MANIFEST = "biglove.json"
 _DATA_FILE = re.compile(r"[a-z_]+-(?P<checksum>[0-9a-f]{8})\.(json|npy)")
 # Checking a larger array on every load would undo the gain of mapping it.
 LARGEST_CHECKED = 256 << 20
+# A disk commits the files that are synced at the same time in one step.
+_WRITERS = 4
 _DAMAGE = (OSError, ValueError, TypeError, LookupError, AttributeError, EOFError, RecursionError)
 
 
@@ -81,51 +84,39 @@ def write_folder(
 ) -> None:
     """Save each item of `data` as a file: arrays as `.npy`, anything else as JSON."""
     folder = _allowed_folder(destination, overwrite)
-    names: dict[str, str] = {}
-
-    def write(role: str) -> None:
-        is_array = isinstance(value := data[role], np.ndarray)
-        content = np.ascontiguousarray(value) if is_array else _to_json(value)
-        names[role] = f"{role}-{_checksum(content)}.{'npy' if is_array else 'json'}"
-        if not (OPEN_FILES_ARE_HELD and _holds(folder / names[role], content)):
-            _write(folder / names[role], content)
-
-    with sole_writer(folder), explained(f"{folder}: cannot save the model", OSError):
+    with sole_writer(folder), explained(f"{folder}: cannot save the model", OSError, UnicodeError):
         # Another writer may have come first.
         _allowed_folder(folder, overwrite)
         old_names, present = _listed_files(folder), {path.name for path in folder.iterdir()}
+        files, writes = dict.fromkeys(data, ""), []
         try:
-            # The largest array needs no GIL, so it is written while the keys are encoded.
-            largest, *others = sorted(data, key=lambda role: -getattr(data[role], "nbytes", 0))
-            with ThreadPoolExecutor(1) as pool:
-                written = pool.submit(write, largest)
-                for role in others:
-                    write(role)
-                written.result()
-            files = {role: names[role] for role in data}
+            # Writing needs no GIL, so the arrays go to disk while the keys are encoded.
+            with ThreadPoolExecutor(_WRITERS) as pool:
+                for role in sorted(data, key=lambda role: -getattr(data[role], "nbytes", 0)):
+                    is_array = isinstance(value := data[role], np.ndarray)
+                    parts = header_and_data(value) if is_array else (_to_json(value),)
+                    files[role] = f"{role}-{_checksum(*parts)}.{'npy' if is_array else 'json'}"
+                    writes.append(pool.submit(_write_data, folder / files[role], parts))
+            for write in writes:
+                write.result()
+            # After a power cut, the manifest must not name a file that is not there.
+            sync_folder(folder)
             manifest = {"format_version": FORMAT_VERSION, **description, "files": files}
-            _write(folder / MANIFEST, _to_json(manifest, indent=2))
+            with replacing(folder / MANIFEST) as file:
+                file.write(_to_json(manifest, indent=2))
         finally:
             # Whichever model the manifest names now stays, and the other one goes.
-            _clear(folder, old_names | set(names.values()) - present)
+            _clear(folder, old_names | set(files.values()) - present)
 
 
-def _write(path: Path, content: bytes | NDArray[Any]) -> None:
-    with replacing(path) as file:
-        if isinstance(content, bytes):
-            file.write(content)
-        else:
-            np.save(file, content, allow_pickle=False)
-
-
-def _holds(path: Path, content: Any) -> bool:
-    with suppress(*_DAMAGE):
-        if isinstance(content, bytes):
-            return path.read_bytes() == content
-        old = _map_array(path)
-        is_alike = (old.dtype, old.shape) == (content.dtype, content.shape)
-        return is_alike and _checksum(old) == _checksum(content)
-    return False
+def _write_data(path: Path, parts: Sequence[bytes | memoryview]) -> None:
+    if OPEN_FILES_ARE_HELD:
+        # A reader may have this very file mapped.
+        with suppress(*_DAMAGE):
+            if _checksum(_mapped(path)) == _checksum(*parts):
+                return
+    with replacing(path, sync_name=False) as file:
+        file.writelines(parts)
 
 
 def _clear(folder: Path, names: set[str]) -> None:
@@ -206,21 +197,28 @@ def _read(folder: Path, name: str) -> Any:
         raise ValueError(f"{name!r} is not the name of a data file")
     path = folder / name
     with explained(f"{path}: the model is damaged", *_DAMAGE):
-        content = _map_array(path) if name.endswith(".npy") else path.read_bytes()
-        checked = isinstance(content, bytes) or content.nbytes <= LARGEST_CHECKED
-        if checked and _checksum(content) != match["checksum"]:
-            raise ValueError("its checksum does not match")
-        if isinstance(content, bytes):
+        if name.endswith(".json"):
+            _verify(match["checksum"], content := path.read_bytes())
             return json.loads(content)
-        # What was checked has been read anyway, and a copy leaves the file free to be deleted.
-        array = np.array(content, copy=checked and OPEN_FILES_ARE_HELD)
-        array.flags.writeable = False
+        array = array_in(mapped := _mapped(path))
+        if array.nbytes <= LARGEST_CHECKED:
+            # The checksums of older models leave out the header.
+            _verify(match["checksum"], mapped, array)
+            if OPEN_FILES_ARE_HELD:
+                # It has been read anyway, and a copy leaves the file free to be deleted.
+                array = array.copy()
+                array.flags.writeable = False
         return array
 
 
-def _map_array(path: Path) -> NDArray[Any]:
+def _verify(checksum: str, *contents: Any) -> None:
+    if checksum not in map(_checksum, contents):
+        raise ValueError("its checksum does not match")
+
+
+def _mapped(path: Path) -> mmap.mmap:
     with path.open("rb", buffering=0) as file:
-        return array_in(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def _listed_files(folder: Path) -> set[str]:
@@ -231,9 +229,16 @@ def _listed_files(folder: Path) -> set[str]:
     return set()
 
 
-def _checksum(content: Any) -> str:
-    return f"{crc32(content):08x}"
+def _checksum(*parts: Any) -> str:
+    return f"{reduce(lambda running, part: crc32(part, running), parts, 0):08x}"
 
 
 def _to_json(value: Any, indent: int | None = None) -> bytes:
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent).encode() + b"\n"
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
+    try:
+        return text.encode() + b"\n"
+    except UnicodeEncodeError as error:
+        start, stop = text.rindex('"', 0, error.start) + 1, text.index('"', error.start)
+        raise UnicodeError(
+            f"{text[start:stop]!r} is not valid Unicode, since it holds a lone surrogate"
+        ) from error
