@@ -184,7 +184,7 @@ def _count_rows(
     """Write each row's cells, in order of column, one row after another.
 
     `touched` marks each sum in use and `regions` each 64 of those, so that reading out a rare
-    key's row does not take a pass over the vocabulary.
+    key's row does not take a pass over the vocabulary. A dense row's sums are marked afterwards.
     """
     window, written = len(shares), 0
     for index in range(len(rows)):
@@ -221,6 +221,9 @@ def _count_rows(
                     touched[unsigned(key)] = regions[unsigned(key >> 6)] = 1
         # Gaps were counted in a spare slot: a branch would be mispredicted.
         sums[size] = touched[size] = 0
+        if dense:
+            for key in range(size):
+                touched[key] = sums[key] != 0
 
         begun = written
         for region in range(0, len(regions), 64):
@@ -230,7 +233,7 @@ def _count_rows(
                 regions[unsigned(region + at)] = 0
             while marked:
                 base, marked = 64 * (region + lowest_bit(marked)), marked & (marked - 1)
-                bits = nonzero_at(sums, base) if dense else nonzero_at(touched, base)
+                bits = nonzero_at(touched, base)
                 for at in range(64):
                     touched[unsigned(base + at)] = 0
                 while bits:

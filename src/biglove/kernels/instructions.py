@@ -51,10 +51,10 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 
 @instruction
 def nonzero_at(typing: Any, array: Any, start: Any) -> Any:
-    """A bit for each of 64 integers that is not 0. They must all lie inside `array`."""
+    """A bit for each of 64 bytes that is not 0. They must all lie inside `array`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = ir.VectorType(context.get_data_type(array.dtype), 64)
+        lanes = ir.VectorType(ir.IntType(8), 64)
         first = builder.gep(
             context.make_array(array)(context, builder, values[0]).data, [values[1]]
         )
