@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 
 from biglove.runtime.arrays import Doubles, Flags, Floats, Ints, unit
 from biglove.text.affixes import LONGEST_AFFIX, SHORTEST_STEM, Affix, AffixPairs
@@ -57,22 +56,24 @@ def _in_paradigms(
     size, frequent = len(affixes), words[: int(_FREQUENT * len(words)) + 1]
     takers = np.append(pairs.firsts, pairs.seconds)
     changes = np.append(pairs.rules, size + pairs.rules)
-    takes = sparse.csr_array((np.ones(len(takers)), (takers, changes)), (len(words), 2 * size))
-    takes = takes[: len(frequent)]
-    both = (takes.T @ takes).tocoo()
-    taken = both.diagonal()
+    takers, changes = (column[takers < len(frequent)] for column in (takers, changes))
+    taken = np.bincount(changes, minlength=2 * size)
 
-    endings = Counter(
-        word[cut:]
-        for word in frequent
-        for cut in range(max(SHORTEST_STEM, len(word) - LONGEST_AFFIX), len(word) + 1)
-    )
+    endings = Counter[str]()
+    for length in range(LONGEST_AFFIX + 1):
+        cut = SHORTEST_STEM + length
+        endings.update([word[len(word) - length :] for word in frequent if len(word) >= cut])
     possible = np.array([(endings[old], endings[new]) for _, old, new in affixes]).T
     shares = taken.reshape(2, size) / (possible + _DOUBT)
     inflects = productive | (np.sqrt(shares.prod(axis=0)) >= 0.5)
 
-    implies = both.data >= 0.5 * (taken[both.row] + _DOUBT)
-    givens, implied = both.row[implies] % size, both.col[implies] % size
-    while (is_new := inflects[givens] & ~inflects[implied]).any():
-        inflects[implied[is_new]] = True
+    found = np.flatnonzero(inflects).tolist()
+    for rule in found:
+        for change in (rule, size + rule):
+            takes = np.zeros(len(frequent), np.bool_)
+            takes[takers[changes == change]] = True
+            both = np.bincount(changes[takes[takers]], minlength=2 * size).reshape(2, size)
+            is_implied = (both >= 0.5 * (taken[change] + _DOUBT)).any(axis=0)
+            found += np.flatnonzero(is_implied & ~inflects).tolist()
+            inflects |= is_implied
     return np.asarray(inflects)

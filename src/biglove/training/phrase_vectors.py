@@ -7,8 +7,9 @@ import numpy as np
 from biglove.corpus.contexts import ContextSums
 from biglove.corpus.excerpts import Excerpts, SampledTerms, with_excerpts
 from biglove.corpus.shards import Shards
+from biglove.kernels.row_sums import add_rows
 from biglove.phrases.finding import Phrases
-from biglove.runtime.arrays import Floats, frequency_weights, unit, weighted_sums
+from biglove.runtime.arrays import Floats, frequency_weights, unit
 from biglove.training.phrase_rows import RowFitter
 from biglove.training.roles import PHRASE_ROLE, Projection
 
@@ -46,8 +47,8 @@ def embed_phrases(
     def blend(batch: tuple[slice, Floats]) -> None:
         rows, from_contexts = batch
         owners, places = np.nonzero(rule.sequences[rows].view(np.uint32) < len(words))
-        parts = rule.sequences[rows][owners, places].astype(np.intp)
-        prior = unit(weighted_sums(words, owners, parts, weights[parts], len(from_contexts)))
+        parts = rule.sequences[rows][owners, places]
+        prior = unit(add_rows(np.zeros_like(from_contexts), owners, words, parts, weights[parts]))
         share = trust[rows, None].astype(np.float32)
         embedded[rows] = unit(share * from_contexts + (1 - share) * prior)
 

@@ -4,26 +4,34 @@
 word gains what its confirmed relatives predict for it. docs/methods.md gives the steps.
 """
 
+import math
+from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from biglove.corpus.vocabulary import Vocabulary
+from biglove.kernels.compiling import kernel
+from biglove.kernels.instructions import unsigned
+from biglove.kernels.row_sums import add_rows
 from biglove.runtime.arrays import Doubles, Floats, Ints, unit
 from biglove.runtime.linear import rewrite, row_parts
-from biglove.runtime.threads import ThreadPool
+from biglove.runtime.threads import ThreadPool, spans
 from biglove.text.affixes import Affix, AffixPairs, Spelled
 from biglove.training.inflection import inflected_pairs
 from biglove.vectors.morphology import LONGEST_JUDGED, Morphology, evidence
 
-_STEPS = 10
+_STEPS, _PAIRS_AT_ONCE = 10, 1 << 16
 # A rule is kept if this share of its pairs are related, and a pair if it has this chance.
 _LEAST_PRIOR, _LEAST_CHANCE = 0.34, 0.02
 # A rule with this many related pairs counts half, as do relatives with this much evidence.
 _HALF_RULE, _HALF_EVIDENCE = 85, 5
 # Scaling up the offsets keeps a word's forms from filling its list, and sharpens analogies.
 _OFFSET_GAIN = 2.35
+
+# The mean and the deviation of strangers' cosines, and then of relatives'.
+Curves = tuple[float, float, float, float]
 
 
 class Families(NamedTuple):
@@ -41,29 +49,23 @@ def _find_families(spelled: Spelled, units: Floats, pool: ThreadPool) -> Familie
     affixes, pairs = spelled
 
     def cosines(firsts: Ints, seconds: Ints) -> Floats:
-        parts = row_parts(len(firsts))
-        return np.concatenate(
-            [*pool.map(lambda p: np.vecdot(units[firsts[p]], units[seconds[p]]), parts)]
-        )
+        def of_part(part: slice) -> Floats:
+            return np.asarray(np.vecdot(units.take(firsts[part], 0), units.take(seconds[part], 0)))
+
+        return np.concatenate(pool.share_out(of_part, row_parts(len(firsts))))
 
     strangers = np.random.default_rng(0).choice(
         np.append(pairs.firsts, [0, len(units) - 1]), (2, 20_000)
     )
     strangers = strangers[:, strangers[0] != strangers[1]]
-    stems = np.minimum(pairs.stems, LONGEST_JUDGED)
     found = cosines(pairs.firsts, pairs.seconds), cosines(*strangers)
-    chances, rule_odds, stem_odds = _fit_mixture(*found, pairs.rules, stems)
+    chances, rule_odds, stem_odds = _fit_mixture(*found, pairs, len(affixes), pool)
     sound = rule_odds > _log_odds(_LEAST_PRIOR)
-    kept = sound[pairs.rules] & (chances > _LEAST_CHANCE)
-    pairs = pairs._replace(rules=np.cumsum(sound)[pairs.rules] - 1)
-    affixes = [affixes[rule] for rule in np.flatnonzero(sound)]
+    kept = np.flatnonzero(sound[pairs.rules] & (chances > _LEAST_CHANCE))
     pairs = AffixPairs(*(column[kept] for column in pairs))
+    pairs = pairs._replace(rules=np.cumsum(sound)[pairs.rules] - 1)
+    affixes = [*compress(affixes, sound.tolist())]
     return Families(affixes, pairs, chances[kept], rule_odds[sound], stem_odds)
-
-
-def _chance(odds: Doubles) -> Doubles:
-    """Importing SciPy's, and its inverse, would take longer than all their uses."""
-    return np.asarray(1 / (1 + np.exp(-odds.clip(-700))))
 
 
 def _log_odds(chance: Any) -> Any:
@@ -71,32 +73,72 @@ def _log_odds(chance: Any) -> Any:
 
 
 def _fit_mixture(
-    cosines: Floats, by_chance: Floats, rules: Ints, stems: Ints
+    cosines: Floats, by_chance: Floats, pairs: AffixPairs, kinds: int, pool: ThreadPool
 ) -> tuple[Doubles, Doubles, Doubles]:
     """Explain the cosines, by EM, as a mixture of strangers' and of a bell curve above those."""
-    sizes, stem_odds = np.bincount(rules), np.zeros(LONGEST_JUDGED + 1)
-    rule_odds, chances = np.full(len(sizes), _log_odds(0.3)), np.zeros(len(rules))
-    if not len(rules):
+    rule_odds, stem_odds = np.full(kinds, _log_odds(0.3)), np.zeros(LONGEST_JUDGED + 1)
+    rules, stems, chances = (
+        pairs.rules,
+        pairs.stems.clip(max=LONGEST_JUDGED),
+        np.zeros(len(cosines)),
+    )
+    if not len(cosines):
         return chances, rule_odds, stem_odds
+    rule_sizes, stem_sizes = np.bincount(rules), np.bincount(stems, minlength=len(stem_odds))
     centre, spread = float(by_chance.mean()), float(by_chance.std()) + 0.01
-    as_strangers = ((cosines - centre) / spread) ** 2 / 2 + np.log(spread)
     mean, deviation = 0.55, 0.2
+
+    def tally(odds: tuple[Doubles, Doubles], curves: Curves, part: slice) -> tuple[Doubles, ...]:
+        sums = np.zeros(kinds), np.zeros((2, len(stem_odds))), np.zeros(3)
+        _tally(cosines[part], rules[part], stems[part], *odds, curves, chances[part], *sums)
+        return sums
+
+    parts = spans(len(cosines), len(cosines) // _PAIRS_AT_ONCE + 1)
     for _ in range(_STEPS):
-        mean = max(mean, min(centre + 2 * spread, 0.9))
-        scores = (cosines - mean) / deviation
-        priors = rule_odds[rules] + stem_odds[stems]
-        chances = _chance(priors + as_strangers - scores**2 / 2 - np.log(deviation))
-        rule_odds = _log_odds((np.bincount(rules, chances) + 0.2) / (sizes + 4))
-        seen, expected, size = (
-            np.bincount(stems, v, len(stem_odds)) for v in (chances, _chance(priors), None)
+        curves = centre, spread, max(mean, min(centre + 2 * spread, 0.9)), deviation
+        step = partial(tally, (np.exp(rule_odds), np.exp(stem_odds)), curves)
+        by_rule, by_stem, moments = (
+            np.sum(sums, axis=0) for sums in zip(*pool.share_out(step, parts), strict=True)
         )
-        stem_odds += _log_odds((seen + 1) / (size + 2)) - _log_odds((expected + 1) / (size + 2))
+        rule_odds = _log_odds((by_rule + 0.2) / (rule_sizes + 4))
+        seen, expected = _log_odds((by_stem + 1) / (stem_sizes + 2))
+        stem_odds += seen - expected
         stem_odds -= stem_odds[5]
-        mean = float(np.average(cosines, weights=chances + 1e-12))
-        deviation = max(
-            float(np.average((cosines - mean) ** 2, weights=chances + 1e-12)) ** 0.5, 0.1
-        )
+        mean, square = (moments[1:] / moments[0]).tolist()
+        deviation = math.sqrt(max(square - mean**2, 0.01))
     return chances, rule_odds, stem_odds
+
+
+@kernel
+def _tally(
+    cosines: Floats,
+    rules: Ints,
+    stems: Ints,
+    rule_odds: Doubles,
+    stem_odds: Doubles,
+    curves: Curves,
+    chances: Doubles,
+    by_rule: Doubles,
+    by_stem: Doubles,
+    moments: Doubles,
+) -> None:
+    """EM's first half: each pair's chance, and their sums. The odds are plain, not logs.
+
+    `by_stem` also gets what the odds alone expect, and `moments` are those of the cosines.
+    """
+    centre, spread, mean, deviation = curves
+    for pair in range(len(cosines)):
+        cosine, rule, stem = cosines[pair], unsigned(rules[pair]), unsigned(stems[pair])
+        prior = rule_odds[rule] * stem_odds[stem]
+        squares = ((cosine - mean) / deviation) ** 2 - ((cosine - centre) / spread) ** 2
+        chances[pair] = chance = prior / (prior + math.exp(squares / 2) * deviation / spread)
+        by_rule[rule] += chance
+        by_stem[0, stem] += chance
+        by_stem[1, stem] += prior / (1 + prior)
+        weight = chance + 1e-12
+        for power in range(3):
+            moments[power] += weight
+            weight *= cosine
 
 
 def learn_morphology(
@@ -105,34 +147,32 @@ def learn_morphology(
     """In place, add to each unit vector what its relatives predict for it."""
     families = _find_families(spelled, units, pool)
     (firsts, seconds, _, rules), chances = families.pairs, families.chances
-    counts, size, kinds = words.counts, len(units), len(families.affixes)
-
-    def matrix(
-        values: Doubles, rows: list[Ints], columns: list[Ints], shape: tuple[int, int]
-    ) -> sparse.csr_array:
-        places = np.concatenate(rows), np.concatenate(columns)
-        return sparse.csr_array((values.astype(np.float32).ravel(), places), shape)
-
-    support = np.bincount(rules, chances, kinds)
-    shares = np.outer([1, -1], chances / (support + 0.5)[rules])
-    changes = matrix(shares, [rules, rules], [seconds, firsts], (kinds, size))
-    offsets = changes @ units
+    counts, kinds = words.counts, len(families.affixes)
     # Row 0 is what the first word of each pair says of the second, and row 1 the reverse.
-    says = chances * (support / (support + _HALF_RULE))[rules] * evidence(counts)[[firsts, seconds]]
-    relatives = matrix(says, [seconds, firsts], [firsts, seconds], (size, size))
-    affixes = matrix(says * [[1], [-1]], [seconds, firsts], [rules, rules], (size, kinds))
-    trust = (np.maximum(counts, 5) / 100) ** -0.15 / (relatives.sum(axis=1) + _HALF_EVIDENCE)
-    before, scaled = units.copy(), _OFFSET_GAIN * offsets
+    sources, targets = np.array([firsts, seconds]), np.array([seconds, firsts])
+    changes, signs = np.array([rules, rules]), np.array([[1], [-1]])
+    support = np.bincount(rules, chances, kinds)
+    shares = signs * (chances / (support + 0.5)[rules])
 
-    def shared(rows: slice) -> Floats:
-        predicted = relatives[rows] @ before + affixes[rows] @ scaled
-        return unit(before[rows] + trust[rows, None].astype(np.float32) * predicted)
+    def rule_offsets() -> Floats:
+        sums = np.zeros((kinds, units.shape[1]), np.float32)
+        return add_rows(sums, changes, units, targets, shares, pool)
 
-    rewrite(units, shared, pool)
-    is_form = inflected_pairs(words.keys, families.affixes, families.pairs, chances, offsets)
+    offsets = rule_offsets()
+    # This needs the GIL, and what follows does not.
+    inflected = pool.submit(
+        inflected_pairs, words.keys, families.affixes, families.pairs, chances, offsets
+    )
+    says = chances * (support / (support + _HALF_RULE))[rules] * evidence(counts)[sources]
+    heard = np.bincount(targets.ravel(), says.ravel(), len(units))
+    says *= ((np.maximum(counts, 5) / 100) ** -0.15 / (heard + _HALF_EVIDENCE))[targets]
+    predicted = add_rows(np.zeros(units.shape, np.float32), targets, units, sources, says, pool)
+    add_rows(predicted, targets, _OFFSET_GAIN * offsets, changes, signs * says, pool)
+    rewrite(units, lambda rows: unit(units[rows] + predicted[rows]), pool)
+
+    finished, is_form = rule_offsets().astype(np.float16), inflected.result()
     is_prefix = np.array([affix.is_prefix for affix in families.affixes], np.bool_)[rules]
-    related = np.column_stack([firsts, seconds]).astype(np.int32)
+    related = sources.T.astype(np.int32)
     forms, derivations = related[is_form], related[(chances > 0.5) & ~is_prefix & ~is_form]
     odds = families.rule_odds.round(3).tolist(), families.stem_odds.round(3).tolist()
-    finished = (changes @ units).astype(np.float16)
     return Morphology(families.affixes, *odds, finished, forms, derivations)
