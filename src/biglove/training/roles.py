@@ -13,7 +13,7 @@ from biglove.corpus.contexts import ContextSums, role_slots
 from biglove.corpus.excerpts import SampledTerms, first_terms, with_excerpts
 from biglove.corpus.shards import Relabelled, Shards
 from biglove.corpus.vocabulary import Vocabulary
-from biglove.runtime.arrays import Floats, unit
+from biglove.runtime.arrays import Floats, lengths, unit
 from biglove.runtime.linear import principal_axes, rewrite
 from biglove.runtime.threads import ThreadPool
 
@@ -39,32 +39,40 @@ class Projection:
     axes: Floats
 
     @classmethod
-    def of(cls, fitted: Floats, roles: Floats, weights: Floats, pool: ThreadPool) -> "Projection":
+    def of(
+        cls, fitted: Floats, centre: Floats, roles: Floats, weights: Floats, pool: ThreadPool
+    ) -> "Projection":
         """`roles` are those of the first words."""
-        centres, size = (_centre(fitted, weights), roles.mean(axis=0)), len(roles)
-        examples = np.empty((size, fitted.shape[1] + roles.shape[1]), np.float32)
-        rewrite(
-            examples, lambda rows: _joined(fitted[rows], roles[rows], *centres, WORD_ROLE), pool
-        )
-        axes = principal_axes(examples, fitted.shape[1], _WHITENING, pool, _FLOOR, weights[:size])
-        return cls(*centres, axes)
+        role_centre, (size, dim) = roles.mean(axis=0), (len(roles), fitted.shape[1])
+
+        def joined(rows: slice) -> Floats:
+            role = WORD_ROLE * unit(roles[rows] - role_centre)
+            return np.hstack([unit(fitted[rows] - centre), role])
+
+        examples = np.empty((size, dim + roles.shape[1]), np.float32)
+        rewrite(examples, joined, pool)
+        axes = principal_axes(examples, dim, _WHITENING, pool, _FLOOR, weights[:size])
+        return cls(centre, role_centre, axes)
 
     def __call__(self, fitted: Floats, roles: Floats, role_length: float = WORD_ROLE) -> Floats:
-        joined = _joined(fitted, roles, self.topic_centre, self.role_centre, role_length)
-        return unit(joined @ self.axes)
+        dim = fitted.shape[1]
+        vectors = _along(self.axes[:dim], fitted - self.topic_centre)
+        vectors += _along(self.axes[dim:], roles - self.role_centre, role_length)
+        return unit(vectors)
 
 
 def add_roles(vectors: Floats, words: Vocabulary, shards: Shards) -> tuple[ContextSums, Projection]:
     """Finish the words' fitted vectors in place. Return what does the same for other keys."""
     size, counts, pool = len(vectors), words.counts, shards.engine.local.pool
     weights, ids = _weights(words), np.arange(size)
-    sums = ContextSums.of(_context_vectors(vectors, weights, pool), counts, role_slots(size), pool)
+    centre = _centre(vectors, weights)
+    sums = ContextSums.of(_context_vectors(vectors, centre, pool), counts, role_slots(size), pool)
     stream = Relabelled(words.labels(others=size), keep_punctuation=True)
     terms = SampledTerms(np.ones_like(ids), counts, np.minimum(counts, _MOST_OCCURRENCES), ids)
     examples, roles = first_terms(
         with_excerpts(shards, stream, terms, (2, 2), sums), min(size, _EXAMPLES)
     )
-    projection = Projection.of(vectors, examples, weights, pool)
+    projection = Projection.of(vectors, centre, examples, weights, pool)
     del examples
 
     def project(batch: tuple[slice, Floats]) -> None:
@@ -76,8 +84,10 @@ def add_roles(vectors: Floats, words: Vocabulary, shards: Shards) -> tuple[Conte
 
 def project_topics(vectors: Floats, words: Vocabulary, pool: ThreadPool) -> None:
     """`add_roles` for a matrix of counts, which has no word order and so no roles."""
-    no_roles = vectors[:, :0]
-    projection = Projection.of(vectors, no_roles[:_EXAMPLES], _weights(words), pool)
+    no_roles, weights = vectors[:, :0], _weights(words)
+    projection = Projection.of(
+        vectors, _centre(vectors, weights), no_roles[:_EXAMPLES], weights, pool
+    )
     rewrite(vectors, lambda rows: projection(vectors[rows], no_roles[rows]), pool)
 
 
@@ -90,15 +100,15 @@ def _centre(fitted: Floats, weights: Floats) -> Floats:
     return np.asarray(weights @ fitted / weights.sum())
 
 
-def _context_vectors(fitted: Floats, weights: Floats, pool: ThreadPool) -> Floats:
-    centre = _centre(fitted, weights)
+def _context_vectors(fitted: Floats, centre: Floats, pool: ThreadPool) -> Floats:
     axes = principal_axes(unit(fitted[:_EXAMPLES] - centre), _CONTEXT_AXES, 0, pool)
     found = np.empty((len(fitted), axes.shape[1]), np.float32)
-    rewrite(found, lambda rows: unit(fitted[rows] - centre) @ axes, pool)
+    rewrite(found, lambda rows: _along(axes, fitted[rows] - centre), pool)
     return found
 
 
-def _joined(
-    fitted: Floats, roles: Floats, topic_centre: Floats, role_centre: Floats, role_length: float
-) -> Floats:
-    return np.hstack([unit(fitted - topic_centre), role_length * unit(roles - role_centre)])
+def _along(axes: Floats, vectors: Floats, length: float = 1) -> Floats:
+    """Project the vectors as if they had this length. The results are fewer numbers to scale."""
+    projected: Floats = vectors @ axes
+    projected *= length / lengths(vectors)[:, None]
+    return projected
