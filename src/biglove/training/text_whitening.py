@@ -1,13 +1,12 @@
 """Measuring how the corpus's own passages are spread, so that text vectors can undo it."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from biglove.corpus.excerpts import Excerpts, SampledTerms, with_excerpts
 from biglove.corpus.shards import Relabelled, Shards
 from biglove.corpus.vocabulary import Vocabulary
-from biglove.runtime.arrays import Ints, lengths, unit, weighted_sums
+from biglove.kernels.row_sums import add_rows
+from biglove.runtime.arrays import Ints, lengths, unit
 from biglove.runtime.linear import principal_axes
 from biglove.vectors.embedding import rarity
 from biglove.vectors.model import Vectors
@@ -32,18 +31,19 @@ def with_text_space(
     anywhere = SampledTerms(np.zeros(1, np.int64), tokens, taken, np.zeros(size, np.int32))
     stream = Relabelled(words.labels(others=size))
     ((_, found),) = with_excerpts(shards, stream, anywhere, (_REACH, _REACH), _as_they_are)
-    owners, places = np.nonzero(found.contexts.view(np.uint32) < size)
-    ids = rows[found.contexts[owners, places]]
-    weights = rarity(model.shares)[ids]
-    sums = unit(weighted_sums(model.vectors, owners, ids, weights, len(found.terms)))
-    common, pool = unit(sums.mean(axis=0)), shards.engine.local.pool
+    is_word, pool = found.contexts.view(np.uint32) < size, shards.engine.local.pool
+    owners, ids = np.repeat(np.arange(len(is_word)), is_word.sum(axis=1)), found.contexts[is_word]
+    weights = rarity(model.shares[rows]).astype(np.float32)[ids]
+    sums = np.zeros((len(is_word), model.dim), np.float32)
+    sums = unit(add_rows(sums, owners, model.vectors, rows[ids], weights, pool))
+    common = unit(sums.mean(axis=0))
     without = np.eye(model.dim, dtype=np.float32) - np.outer(common, common) * (model.dim > 1)
     mapping = without @ principal_axes(sums @ without, model.dim, 0.5, pool, _FLOOR)
     # Vectors without counts are another tool's, and seldom of a small corpus.
     learned_from = model.counts[: len(model.words)].sum() or np.inf
     scarce = np.interp(np.log(learned_from), np.log(_TOKENS), _SIGNATURE_LENGTHS)
     length = float(scarce * np.median(lengths(model.vectors[rows[:1000]])))
-    return replace(model, text_space=TextSpace(mapping, length))
+    return model.altered(text_space=TextSpace(mapping, length))
 
 
 def _as_they_are(_: slice, found: Excerpts) -> Excerpts:

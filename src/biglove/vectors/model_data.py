@@ -75,6 +75,15 @@ class ModelData:
         tokenizer = Tokenizer.from_settings(self.settings)
         self.lookup = Lookup(self.words, self.phrases, tokenizer, word_filter, self.rule, self.kind)
         self._check()
+        if repeats(self.words + self.phrases):
+            raise ValueError("a key is listed twice")
+
+    def altered(self, **parts: Any) -> Self:
+        """`replace` for parts that have no say in finding keys, which spares checking those."""
+        model = object.__new__(type(self))
+        vars(model).update(self.__getstate__(), lookup=self.lookup, **parts)
+        model._check()
+        return model
 
     def __getstate__(self) -> dict[str, Any]:
         """Indexes and caches are left behind, and built again where they are needed."""
@@ -237,8 +246,6 @@ class ModelData:
             raise ValueError(f"{len(self):,} keys do not fit vectors of {self.vectors.shape}")
         if not len(self):
             raise ValueError("there are no keys")
-        if repeats(self.words + self.phrases):
-            raise ValueError("a key is listed twice")
         phrases, dim = len(self.phrases), self.dim
         rule, morphology, ngrams = self.rule, self.morphology, self.ngrams
         fits = {
