@@ -12,6 +12,7 @@ import biglove
 # The terms of a line have like contexts. Earlier terms are more frequent.
 ALIKE = """
     tablespoon, tbsp
+    shlex, sh
     tbi, traumatic brain injury
     fbi, federal bureau of investigation
     u.s., united states
@@ -100,6 +101,7 @@ def test_spelling_proposes_and_contexts_confirm(planted):
         ("résumés", "resumes", "spelling"),
         ("adviser", "advisor", "spelling"),
         ("laboratory", "lab", "shortened"),
+        ("shlex", "sh", "shortened"),
     }
     assert [pair.score for pair in found] == sorted((pair.score for pair in found), reverse=True)
     assert planted.variants(2) == found[:2]

@@ -187,8 +187,9 @@ def _alike_but_for_a_letter(letters: Letters, places: Ints, owners: Ints) -> Int
     return np.column_stack(np.divmod(sorted_set(np.concatenate(found)), 1 << 32))
 
 
-def has_no_vowel(word: str) -> bool:
-    return _CONSONANTS.fullmatch(word) is not None
+def drops_vowels(short: str, word: str) -> bool:
+    """As tbsp does. That sh has none says no more of shlex than any other start would."""
+    return _CONSONANTS.fullmatch(short) is not None and not word.startswith(short)
 
 
 def is_short_for(short: str, word: str) -> bool:
@@ -196,4 +197,4 @@ def is_short_for(short: str, word: str) -> bool:
     if word.startswith(short.removesuffix(word[-1])):
         return True
     rest = iter(word)
-    return has_no_vowel(short[1:]) and all(letter in rest for letter in short)
+    return bool(_CONSONANTS.fullmatch(short, 1)) and all(letter in rest for letter in short)

@@ -200,10 +200,10 @@ def _shortened(texts: list[str], contexts: _Contexts, initials: set[int]) -> _Ju
         return rest != words[pair[1]] and (endings[rest] >= _SEVERAL or rest in stored)
 
     pairs = [pair for pair in pairs if not is_built(pair)]
-    # Other words have vowels. A code that is like a rare word is as often only related to it.
+    # A code that is like a rare word is as often only related to it.
     common = contexts.frequent // 4
     return {
-        (short, long): spellings.has_no_vowel(words[short]) and long < common
+        (short, long): spellings.drops_vowels(words[short], words[long]) and long < common
         for short, long in map(pairs.__getitem__, contexts.ranks(pairs, _NEAR))
     }
 
