@@ -105,7 +105,8 @@ def test_rows_that_are_dicts():
     for corpus in (NESTED, pd.DataFrame(NESTED), pa.Table.from_pylist(NESTED)):
         assert biglove.count(corpus, column="post.body", min_count=1).keys == expected
     for corpus, message in [
-        (NESTED, "item 1 of the corpus has no field 'text', only 'id', 'post'"),
+        (NESTED, "item 1 of the corpus has no field 'text', only 'id', 'post'. .* column="),
+        (pd.DataFrame(NESTED), "the columns id, post. Pass one of them, or name one with column="),
         ({"train": TEXTS, "test": TEXTS}, "keys 'train', 'test'. Pass one split"),
         ([b"one two"], "item 1 of the corpus is bytes"),
     ]:

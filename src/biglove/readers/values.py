@@ -8,6 +8,9 @@ from typing import Any
 from biglove.errors import BigloveError
 from biglove.reporting import quoted
 
+# What messages call the one argument whose column `column=` names.
+CORPUS = "the corpus"
+
 
 def checked_texts(texts: Any) -> Iterator[str]:
     """Yield a string for each row of `texts`, or say which row has none."""
@@ -38,28 +41,33 @@ def is_many(values: Any) -> bool:
 
 def column_of(values: Any, column: str | None, what: str, usual: str = "text") -> Iterable[Any]:
     """A dict or data frame would yield its keys, and a dataset its rows."""
+    option = ", or name one with column=" * (what == CORPUS and not column)
     if isinstance(values, Mapping):
         if is_many(found := values.get(column or usual)):
             return _python_values(found)
         keys = quoted([*map(str, values)])
         raise BigloveError(
-            f"{what} is a dict with the keys {keys}. Pass one split or column, or its values()."
+            f"{what} is a dict with the keys {keys}. Pass one split or column, or its values()"
+            f"{option}."
         )
     if (names := column_names(values)) is not None:
         chosen = column or (names[0] if len(names) == 1 else usual)
         root, _, path = (chosen, "", "") if chosen in names else chosen.partition(".")
         if names.count(root) != 1:
             listed = ", ".join(map(str, names))
-            raise BigloveError(f"{what} is a table with the columns {listed}. Pass one of them.")
+            raise BigloveError(
+                f"{what} is a table with the columns {listed}. Pass one of them{option}."
+            )
         values = _python_values(values[root])
         return _fields(values, path, what) if path else values
     rest = iter(_python_values(values))
     first = [*islice(rest, 1)]
-    are_rows = first and isinstance(first[0], Mapping)
-    return _fields(chain(first, rest), column or usual, what) if are_rows else chain(first, rest)
+    if not (first and isinstance(first[0], Mapping)):
+        return chain(first, rest)
+    return _fields(chain(first, rest), column or usual, what, option and ". Name one with column=.")
 
 
-def field_at(value: Any, path: str, place: str) -> Any:
+def field_at(value: Any, path: str, place: str, advice: str = "") -> Any:
     """Follow a key, or keys with dots between them, through dicts and each item of a list."""
     if isinstance(value, Mapping):
         if path in value:
@@ -67,7 +75,8 @@ def field_at(value: Any, path: str, place: str) -> Any:
         key, _, rest = path.partition(".")
         if key in value:
             return field_at(value[key], rest, place)
-        raise BigloveError(f"{place} has no field {key!r}, only {quoted([*map(str, value)])}")
+        fields = quoted([*map(str, value)])
+        raise BigloveError(f"{place} has no field {key!r}, only {fields}{advice}")
     if isinstance(value, list):
         return [field_at(item, path, place) for item in value]
     if is_missing(value):
@@ -75,8 +84,8 @@ def field_at(value: Any, path: str, place: str) -> Any:
     raise BigloveError(f"{place} has {type(value).__name__} in place of a dict with {path!r}")
 
 
-def _fields(rows: Iterable[Any], path: str, what: str) -> Iterator[Any]:
-    return (field_at(row, path, f"item {n:,} of {what}") for n, row in enumerate(rows, 1))
+def _fields(rows: Iterable[Any], path: str, what: str, advice: str = "") -> Iterator[Any]:
+    return (field_at(row, path, f"item {n:,} of {what}", advice) for n, row in enumerate(rows, 1))
 
 
 def _python_values(values: Any) -> Iterable[Any]:
