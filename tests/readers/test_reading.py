@@ -278,7 +278,15 @@ def test_hard_wrapped_prose_among_headings_and_code(write):
     assert documents(path) == documents(path, document="paragraph")
 
 
-def test_a_sentence_on_each_line_is_not_wrapped(write, caplog):
-    lines = [f"Sentence number {n} is about as long as the others." for n in range(5)]
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Sentence number {} is about as long as the others.",
+        "Title Number {} Is About as Long as the Others",
+        "वाक्य संख्या {} लगभग दूसरों जितना ही लंबा है।",
+    ],
+)
+def test_a_sentence_or_title_on_each_line_is_not_wrapped(write, caplog, line):
+    lines = [*map(line.format, range(5))]
     assert documents(write("\n\n".join(["\n".join(lines)] * 3))) == documents(lines * 3)
     assert not caplog.messages

@@ -1,7 +1,7 @@
 """Telling what a file holds, from how it begins and from its extension."""
 
 import re
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Literal
 
 from biglove.errors import BigloveError
@@ -53,7 +53,7 @@ _SENT = r"(\d\d?[./-]\d\d?[./-]\d{2,4},?|\d{4}/\d\d?/\d\d?,) \d\d?([:.]\d\d)+(\s
 _CHAT = re.compile(rf"\u200e?(\[{_SENT}\] .+: |{_SENT} - )")
 CONVERT_IT = 'Convert it to CSV with pandas, as "Other formats" in docs/inputs.md shows'
 _CONTROLS = bytes([*range(9), *range(14, 27), *range(28, 32)])
-_LINE_ENDS = '.!?…"”'
+_SENTENCE_ENDS = '.!?…"”。！？।؟'
 
 
 def is_parquet(source: Input) -> bool:
@@ -123,31 +123,38 @@ def _text_kind(source: Input, options: ReadingOptions, expected: Kind) -> Kind:
 
 
 def natural_document(source: Input, start: str, unwrap: bool = True) -> Document:
-    """Lines of hard-wrapped prose end only because the next word would not fit."""
+    """A paragraph if the text begins as hard-wrapped prose with blank lines, and else a line."""
     # The end of `start` is past most front matter. Its first and last lines may be cut.
     lines = [*map(str.rstrip, start[-_GLANCE:].split("\n")[len(start) > _GLANCE : -1])]
-    pairs = [pair for pair in pairwise(lines) if pair[0] and pair[1]]
-    if len(pairs) < 4:
+    blocks = [[*block] for has_text, block in groupby(lines, bool) if has_text]
+    if not _are_wrapped(blocks):
         return "line"
-    width = sorted([len(line) for line, _ in pairs])[len(pairs) * 19 // 20]
-    if not 20 <= width <= 140:
-        return "line"
-    has_paragraphs = "\n\n" in "\n".join(lines).strip()
-    # People wrap less exactly than programs do, but without blank lines only exactness tells.
-    room = width * (0.9 if has_paragraphs else 1) - 1
-    # A line counts by its words, since headings, lists and code have many lines but little text.
-    words = [len(line.split()) for line, _ in pairs]
-    spare = sum(words) * 2 // 5
-    for (line, after), size in zip(pairs, words, strict=True):
-        if line[-1] in _LINE_ENDS or (
-            len(line) < room and len(line) + len(after.split(None, 1)[0]) <= room
-        ):
-            spare -= size
-            if spare < 0:
-                return "line"
-    if has_paragraphs and unwrap:
+    if blocks[1:] and unwrap:
         source.note("hard-wrapped, so read as with --document paragraph, not --document line")
         return "paragraph"
-    if has_paragraphs or sum(". " in line for line in lines) > len(lines) / 10:
+    if blocks[1:] or sum(". " in line for line in lines) > len(lines) / 10:
         source.note("looks hard-wrapped, but each line is read alone. See --document paragraph.")
     return "line"
+
+
+def _are_wrapped(blocks: list[list[str]]) -> bool:
+    """In prose, a line ends only because the next word would not fit, unless it is the last.
+
+    Items of a list can be of like length too, but then the last looks like all the others.
+    """
+    lengths = sorted([len(line) for block in blocks for line in block[:-1]])
+    if len(lengths) < 4 or not 20 <= (width := lengths[len(lengths) * 19 // 20]) <= 140:
+        return False
+    # People wrap less exactly than programs do, but without blank lines only exactness tells.
+    room = width * (0.9 if blocks[1:] else 1) - 1
+    # A line counts by its words, since headings, lists and code have many lines but little text.
+    words = wrapped = in_paragraphs = 0
+    for block in blocks:
+        last = block[-1]
+        is_paragraph = not blocks[1:] or last[-1] in f"{_SENTENCE_ENDS}:" or len(last) < 0.6 * width
+        for line, after in pairwise(block):
+            words += (size := len(line.split()))
+            if line[-1] not in _SENTENCE_ENDS and len(line) + len(after.split(None, 1)[0]) > room:
+                wrapped += size
+                in_paragraphs += size * is_paragraph
+    return wrapped >= 0.6 * words and 3 * in_paragraphs >= wrapped
