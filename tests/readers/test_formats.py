@@ -88,6 +88,10 @@ FILES = {
     "page": "<!DOCTYPE html><title>T</title><style>p{}</style><p>One t<b>wo</b><br>three<script>x"
     "</script><div>Caf&eacute;&nbsp;au\nlait",
     "latin.html": '<meta charset="latin1"><p>One two three<p>Café au lait'.encode("latin-1"),
+    "chinese.xml": "<?xml version='1.0' encoding='GBK'?><a><p>One two three</p><p>Café au lait</p>"
+    "</a>".encode("gbk"),
+    "latin.xhtml": '<?xml version="1.0" encoding="latin1"?><html><p>One two three</p>'
+    "<p>Café au lait</p></html>".encode("latin-1"),
     "tei.xml": "<TEI><text><p>One <hi>two</hi>\nthree</p><p>Café au lait</p></text></TEI>",
     "excel.txt": FRAME.to_csv(sep="\t").encode("utf-16"),
     "backslash.csv": 'id,text\n1,"One, \\"two\\" three"\n2,Café au lait\n',
@@ -157,6 +161,8 @@ def test_whatever_a_csv_writer_writes(tmp_path_factory, texts, separator):
         ("a.csv", "id,text\n1,a\n2,b,c\n", "line 3: has 3 columns, not 2"),
         ("a.csv", 'id,text\n1,a\n2,"b\n3,c\n', "line 3: a quote"),
         ("a.csv", "id,text\n1,caf\xe9\n".encode("cp1252"), "line 2: .*--encoding"),
+        ("a.xml", b"<p>\ncaf\xe9</p>", "line 2: .*--encoding"),
+        ("a.html", b'<meta charset="UTF-8">\n<p>caf\xe9', "line 2: .*--encoding"),
         ("a.csv", "question,answer\nwho is it,it is me\n", "no evident text column"),
         ("a.jsonl", '{"text": "a"}\n{"text": "b\n', "line 2: is not valid JSON"),
         ("a.jsonl", '{"text": "a"}\n{"other": "b"}\n', "line 2: has no 'text'"),

@@ -1,5 +1,6 @@
 """Files whose texts need no column: web pages, XML, PDF, Word, RTF, treebanks, mail, subtitles."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
 from typing import NamedTuple
@@ -14,6 +15,9 @@ from biglove.readers.web_pages import html_paragraphs
 from biglove.readers.word import word_paragraphs
 from biglove.readers.xml_text import parse_xml, xml_paragraphs
 from biglove.settings import Document, ReadingOptions
+
+_XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""")
+_OTHER_CHARSET = re.compile(rb"""(?i)<meta[^>]*charset\s*=[\s"']*+(?!utf-?8)""")
 
 
 class Format(NamedTuple):
@@ -52,15 +56,23 @@ def _text(source: Input, decoder: Decoder) -> str:
     return decoder.text(source.holding(BytesIO(source.whole(LARGEST_RECORD))))
 
 
+def _markup(source: Input, options: ReadingOptions) -> str:
+    """Python decodes it, since expat knows no encodings such as Shift JIS."""
+    declared = _XML_ENCODING.match(source.head)
+    encoding = options.encoding or (declared[1].decode() if declared else "utf-8")
+    return _text(source, Decoder(encoding, options.on_error))
+
+
 def _html(source: Input, options: ReadingOptions) -> Iterable[str]:
-    declares = b"charset" in source.head[:1024].lower() and options.encoding is None
-    if declares and not marked_encoding(source.head):
+    # The web has its own meanings for names such as latin1, which the parser knows.
+    is_known = options.encoding or marked_encoding(source.head)
+    if not is_known and _OTHER_CHARSET.search(source.head, 0, 1024):
         return html_paragraphs(source.whole(LARGEST_RECORD), declares_encoding=True)
-    return html_paragraphs(_text(source, decoder_for(options)).encode())
+    return html_paragraphs(_markup(source, options).encode())
 
 
 def _xml(source: Input, options: ReadingOptions) -> Iterable[str]:
-    return xml_paragraphs(parse_xml(source.whole(LARGEST_RECORD), options.encoding))
+    return xml_paragraphs(parse_xml(_markup(source, options)))
 
 
 def _pdf(source: Input, _: ReadingOptions) -> Iterator[str]:

@@ -42,10 +42,10 @@ _EDGE, _LINE, _INNER_LINE, _JOIN = "\1\2\3\4"
 _BREAKS = re.compile(f"(?<! ) *+[{_LINE}{_INNER_LINE}{_JOIN}][ {_LINE}{_INNER_LINE}{_JOIN}]*")
 
 
-def parse_xml(data: bytes, encoding: str | None = None) -> Element:
+def parse_xml(data: bytes | str) -> Element:
     """Tags lose their prefixes. Raises `ExpatError` or `ValueError`."""
     # ElementTree's own parser does not tell if a DOCTYPE only names a DTD, which is never fetched.
-    parser, tree = expat.ParserCreate(encoding), TreeBuilder()
+    parser, tree = expat.ParserCreate(), TreeBuilder()
     opened: list[str] = []
 
     def start(name: str, attributes: dict[str, str]) -> None:
