@@ -19,6 +19,7 @@ from biglove.tables.evaluation_sets import read_set
 from biglove.tables.folders import read_files
 from biglove.tables.pairs import read_pairs
 from biglove.tables.records import Reading
+from biglove.tables.writer import write_table
 
 TEXTS = [f"the {a} was {b} and it was very {b}" for a in ("cat", "iron") for b in ("bad", "good")]
 
@@ -230,6 +231,11 @@ def test_a_table_on_standard_input(model, tmp_path):
     command = [sys.executable, "-m", "biglove", "embed", model, "-", "-o", tmp_path / "o.npy"]
     subprocess.run(command, input=lines("id,text\n", "{n},{text}").encode(), check=True)
     assert np.array_equal(np.load(tmp_path / "o.npy"), biglove.load(model).embed(TEXTS))
+
+
+def test_a_missing_number_is_null_in_json(tmp_path):
+    write_table(path := tmp_path / "a.jsonl", "abc", [[np.nan, np.float32("nan"), np.ones(1)]])
+    assert path.read_text() == '{"a": null, "b": null, "c": [1.0]}\n'
 
 
 def test_results_keep_the_other_columns(cli, model, vectors, write, tmp_path):

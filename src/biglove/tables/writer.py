@@ -14,6 +14,7 @@ from xopen import xopen
 
 from biglove.errors import BigloveError, explained
 from biglove.readers.files import PACKING, Name, suffix_of
+from biglove.readers.values import is_missing
 from biglove.runtime.atomic import Inputs, WithoutDescriptor, check_file, replacing
 from biglove.tables.records import Record
 
@@ -67,8 +68,8 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
             return
         text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
         if suffix == ".jsonl":
-            records = (dict(zip(names, row, strict=True)) for row in rows)
-            text.writelines(json.dumps(record, default=_plain) + "\n" for record in records)
+            records = (dict(zip(names, map(_nan_as_null, row), strict=True)) for row in rows)
+            text.writelines(json.dumps(record, default=_as_json) + "\n" for record in records)
         else:
             writer = csv.writer(text, delimiter="\t" if suffix == ".tsv" else ",")
             writer.writerows(map(_cell, row) for row in chain([[*names]], rows))
@@ -104,13 +105,18 @@ def write_results(
     write_table(path, header, starmap(row, zip(records, results, strict=True)))
 
 
-def _plain(value: Any) -> Any:
+def _nan_as_null(value: Any) -> Any:
+    """JSON has no NaN."""
+    return None if is_missing(value) else value
+
+
+def _as_json(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _cell(value: Any) -> Any:
     if isinstance(value, list | dict):
-        return json.dumps(value, default=_plain)
+        return json.dumps(value, default=_as_json)
     return inert(value) if isinstance(value, str) else value
 
 
