@@ -81,6 +81,7 @@ def test_damaged_files_are_refused(write, content, message):
 def test_a_zip_of_several_files_needs_one_named(tmp_path):
     with zipfile.ZipFile(tmp_path / "glove.zip", "w") as archive:
         archive.writestr("2d.txt", TEXT), archive.writestr("README", "Hello")
+        archive.writestr(".gitattributes", "* text"), archive.writestr("__MACOSX/._2d.txt", "x")
     assert biglove.load(tmp_path / "glove.zip").words == KEYS
     with zipfile.ZipFile(tmp_path / "glove.zip", "a") as archive:
         archive.writestr("1d.txt", "a 1.5\n")

@@ -17,7 +17,7 @@ from biglove.formats.model2vec import find_tensors, read_static_model
 from biglove.formats.selection import Selection, VectorFile
 from biglove.formats.stanford_binary import read_stanford
 from biglove.readers.decoding import Decoder, marked_encoding
-from biglove.readers.files import Input, Name, open_inputs
+from biglove.readers.files import Input, Name, is_hidden, open_inputs
 from biglove.readers.kinds import is_parquet
 from biglove.readers.streams import as_file
 from biglove.reporting import log
@@ -61,8 +61,10 @@ def _choose_member(name: str) -> tuple[str, str | None]:
         if not (file.suffix.lower() == ".zip" and zipfile.is_zipfile(file)):
             return str(file), None
         with zipfile.ZipFile(file) as archive:
-            members = [f"{file}/{entry}" for entry in archive.namelist() if entry[-1] != "/"]
-    members = [m for m in members if not _is_notice(m) and "__MACOSX" not in m and "/.DS_" not in m]
+            entries = [entry for entry in archive.namelist() if not entry.endswith("/")]
+    members = [
+        f"{file}/{entry}" for entry in entries if not (is_hidden(entry) or _is_notice(entry))
+    ]
     # Compared as paths, since Windows takes either kind of slash.
     named = members if file == path else [m for m in members if Path(m) == path][:1]
     if len(named) == 1:

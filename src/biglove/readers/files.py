@@ -34,7 +34,7 @@ _URL_SECRETS = re.compile(r"(?<=://)[^/]*@|\?.*")
 _TAR_MARKS = (b"ustar\x0000", b"ustar  \0")
 _OFFICE_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml", "META-INF/container.xml"}
 # Besides dot files: macOS's copies in a zip, Office's locks and Spark's bookkeeping.
-_HIDDEN = re.compile(r"\.(?!\.$).*|__MACOSX|~\$.*|_SUCCESS|_(common_)?metadata")
+_HIDDEN = re.compile(r"\.(?!\.?$).*|__MACOSX|~\$.*|_SUCCESS|_(common_)?metadata")
 _OUR_MARKS = {"biglove.json", "biglove-checkpoint"}
 _OUR_DATA = re.compile(r"[a-z_]+-[0-9a-f]{8}\.(json|npy)")
 
@@ -185,6 +185,11 @@ def find_files(names: Name | Iterable[Name]) -> list[Location]:
     return files
 
 
+def is_hidden(member: str) -> bool:
+    """`member` is a path inside an archive."""
+    return any(map(_HIDDEN.fullmatch, member.split("/")))
+
+
 def full_name(name: str) -> str:
     return name if _URL.match(name) else str(Path(name).absolute())
 
@@ -264,8 +269,8 @@ def _unpack(found: Input, unpacked: Iterator[bytes] | None, depth: int) -> Itera
     if depth == _DEEPEST_ARCHIVE:
         raise BigloveError(f"{found.name}: archives are nested over {_DEEPEST_ARCHIVE} deep")
     for path, member in members:
-        parts = [part for part in path.split("/") if part not in ("", ".")]
-        if not any(map(_HIDDEN.fullmatch, parts)):
+        if not is_hidden(path):
+            parts = [part for part in path.split("/") if part not in ("", ".")]
             inner = Input("/".join([found.name, *parts]), member, True, found.notes)
             yield from _unpack(inner, decompressed(inner.head, inner.read), depth + 1)
 
