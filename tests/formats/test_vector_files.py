@@ -15,7 +15,7 @@ from pyarrow import parquet
 import biglove
 from biglove import BigloveError, Vectors
 from biglove.runtime.arrays import unit
-from biglove.tables.writer import inert
+from biglove.tables.writer import escape_cell
 
 TEXT = "the 0.125 -1.500\n. . . 2.000 3.000\na\xa0b\x85 4.000 5e-1\n1990 6.000 7.000\n"
 KEYS = ["the", ". . .", "a\xa0b\x85", "1990"]
@@ -115,7 +115,7 @@ def test_exports_come_back_exactly(tmp_path_factory, keys, rows, format):
     path = tmp_path_factory.getbasetemp() / "round-trip"
     Vectors(keys, rows).export(path, format, overwrite=True)
     loaded = biglove.load(path)
-    assert loaded.keys == ([*map(inert, keys)] if format == "csv" else keys)
+    assert loaded.keys == ([*map(escape_cell, keys)] if format == "csv" else keys)
     assert np.array_equal(loaded.vectors, rows)
 
 

@@ -21,6 +21,7 @@ from biglove.readers.files import Input, Name, is_hidden, open_inputs
 from biglove.readers.kinds import is_parquet
 from biglove.readers.streams import as_file
 from biglove.reporting import log
+from biglove.runtime.arrays import repeats
 
 _NOT_VECTORS = re.compile(r"(readme|licen[cs]e)(\.\w+)?", re.IGNORECASE)
 
@@ -104,11 +105,10 @@ def _checked(name: str, found: VectorFile, selection: Selection) -> VectorFile:
         raise BigloveError(f"{name}: holds no vectors")
     if len(bad := np.flatnonzero(~np.isfinite(found.vectors.sum(axis=1)))):
         raise BigloveError(f"{name}: vector {bad[0] + 1:,}, {found.keys[bad[0]]!r}, is not finite")
-    firsts = dict(zip(reversed(found.keys), range(len(found.keys) - 1, -1, -1), strict=True))
-    if not (repeats := len(found.keys) - len(firsts)):
+    if not (again := repeats(found.keys)):
         return found
-    log.warning(f"{name}: kept only the first vector of a key that comes again ({repeats:,} rows)")
-    rows = sorted(firsts.values())
+    log.warning(f"{name}: kept only the first vector of each key, and dropped {len(again):,} more")
+    rows = np.delete(np.arange(len(found.keys)), again)
     return found._replace(
         keys=[found.keys[row] for row in rows],
         vectors=found.vectors[rows],

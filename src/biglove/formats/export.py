@@ -19,7 +19,7 @@ from biglove.reporting import log
 from biglove.runtime.arrays import Ints
 from biglove.runtime.atomic import check_file
 from biglove.runtime.threads import ThreadPool
-from biglove.tables.writer import inert, writing
+from biglove.tables.writer import escape_cell, writing
 
 Numbers = NDArray[np.floating]
 
@@ -58,7 +58,7 @@ def write_file(
 
 
 def projector_files(keys: list[str], vectors: Numbers) -> dict[str, Iterable[bytes | memoryview]]:
-    names = map(inert, on_one_line(keys))
+    names = map(escape_cell, on_one_line(keys))
     # The projector passes over a blank line, which would shift every label after it.
     metadata = "".join(f"{name if name.strip() else ascii(name)}\n" for name in names)
     return {
@@ -128,7 +128,7 @@ def _write_word2vec(names: list[str], vectors: Numbers, format: str, output: IO[
 
 def _write_csv(keys: list[str], vectors: Numbers, output: IO[bytes]) -> None:
     output.write(b"key%b\n" % b"".join(b",v%d" % (n + 1) for n in range(vectors.shape[1])))
-    quoted = ['"' + inert(key).replace('"', '""') + '"' for key in on_one_line(keys)]
+    quoted = ['"' + escape_cell(key).replace('"', '""') + '"' for key in on_one_line(keys)]
     output.writelines(_text_lines(vectors, ",", quoted))
 
 

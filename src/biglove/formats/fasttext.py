@@ -3,9 +3,7 @@
 import mmap
 import re
 import struct
-from collections.abc import Sequence
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
@@ -24,37 +22,28 @@ _SUPERVISED, _LONGEST_NGRAM = 3, 100
 # Few enough that their rows stay in the cache.
 _WORDS_AT_ONCE = 512
 
-
-class FastTextModel(NamedTuple):
-    words: list[bytes]
-    counts: Ints
-    own_rows: Floats
-    ngrams: CharacterNgrams | None
-
-    def vectors(self, rows: Sequence[int]) -> Floats:
-        means = take_rows(self.own_rows, np.array(rows, np.intp))
-        if not (ngrams := self.ngrams):
-            return means
-
-        def average(start: int) -> None:
-            some = slice(start, start + _WORDS_AT_ONCE)
-            sums, counts = ngrams.sums([self.words[row] for row in rows[some]])
-            means[some] = (means[some] + sums) / (counts[:, None] + 1)
-
-        with ThreadPool() as pool:
-            list(pool.map(average, range(0, len(rows), _WORDS_AT_ONCE)))
-        return means
+# The words, their counts, their own rows and the n-grams.
+_Model = tuple[list[bytes], Ints, Floats, CharacterNgrams | None]
 
 
 def read_fasttext(name: str, data: mmap.mmap, selection: Selection) -> VectorFile:
-    model = _open_model(name, data, selection.limit)
-    words = [*map(decode_key, model.words)]
-    rows = selection.places(words)
-    keys = [words[row] for row in rows]
-    return VectorFile(keys, model.vectors(rows), model.counts[rows], ngrams=model.ngrams)
+    words, counts, own_rows, ngrams = _open_model(name, data, selection.limit)
+    keys = [*map(decode_key, words)]
+    rows = selection.places(keys)
+    vectors = take_rows(own_rows, np.array(rows, np.intp))
+    if ngrams:
+
+        def average(start: int) -> None:
+            some = slice(start, start + _WORDS_AT_ONCE)
+            sums, sizes = ngrams.sums([words[row] for row in rows[some]])
+            vectors[some] = (vectors[some] + sums) / (sizes[:, None] + 1)
+
+        with ThreadPool() as pool:
+            list(pool.map(average, range(0, len(rows), _WORDS_AT_ONCE)))
+    return VectorFile([keys[row] for row in rows], vectors, counts[rows], ngrams=ngrams)
 
 
-def _open_model(name: str, data: mmap.mmap, limit: int | None) -> FastTextModel:
+def _open_model(name: str, data: mmap.mmap, limit: int | None) -> _Model:
     """List the first `limit` words. The matrix stays on disk, so only the rows used are read."""
     with explained(f"{name}: the fastText model is cut short or damaged", ValueError):
         if len(data) < _HEADER.size:
@@ -66,9 +55,8 @@ def _open_model(name: str, data: mmap.mmap, limit: int | None) -> FastTextModel:
         if not (0 < words <= entries and size >= 0 < dim and 0 <= longest <= _LONGEST_NGRAM):
             raise ValueError("its header makes no sense")
         vocabulary = re.compile(rb"(?s)(?:[^\0]*+\0.{9}){%d}+" % entries).match(data, _HEADER.size)
-        if not vocabulary or (start := vocabulary.end() + 8 * max(pruned, 0)) + _MATRIX.size > len(
-            data
-        ):
+        start = vocabulary.end() + 8 * max(pruned, 0) if vocabulary else len(data)
+        if start + _MATRIX.size > len(data):
             raise ValueError("it ends among its words")
         is_quantized, *shape = _MATRIX.unpack_from(data, start)
         if is_quantized:
@@ -76,9 +64,9 @@ def _open_model(name: str, data: mmap.mmap, limit: int | None) -> FastTextModel:
         if shape != [words + size, dim] or len(data) < start + 4 * shape[0] * dim + _MATRIX.size:
             raise ValueError(f"it lacks its {words + size:,} rows of {dim} numbers")
         matrix = np.ndarray(shape, "<f4", data, start + _MATRIX.size)
-    matches = _ENTRY.finditer(data, _HEADER.size, vocabulary.end())
+    matches = _ENTRY.finditer(data, _HEADER.size, start)
     listed = [match.groups() for match in islice(matches, min(words, limit or words))]
     counts = np.frombuffer(b"".join(count for _, count in listed), "<i8")
     has_ngrams = size and longest and not (version == 11 and kind == _SUPERVISED)
     ngrams = CharacterNgrams(shortest, longest, size, matrix[words:]) if has_ngrams else None
-    return FastTextModel([word for word, _ in listed], counts, matrix[:words], ngrams)
+    return [word for word, _ in listed], counts, matrix[:words], ngrams

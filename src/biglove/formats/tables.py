@@ -13,7 +13,7 @@ from biglove.errors import BigloveError, explained
 from biglove.formats.selection import KEY_KINDS, Selection, VectorFile
 from biglove.formats.word2vec import LAST_NUMBERS, check_last_number
 from biglove.readers.decoding import LIST_DECODER, split_lines
-from biglove.readers.files import PACKING, Input
+from biglove.readers.files import COMPRESSION_SUFFIXES, Input
 from biglove.runtime.arrays import Floats, Ints
 from biglove.runtime.npy import array_in
 from biglove.tables.columns import filled, find_header, is_numeric
@@ -26,7 +26,7 @@ from biglove.tables.separated import (
     standard_dialect,
 )
 from biglove.tables.term_table import TERM_NAMES
-from biglove.tables.writer import as_typed
+from biglove.tables.writer import unescape_cell
 
 NPY_MAGIC = np.lib.format.MAGIC_PREFIX
 # An entry in a Parquet file's metadata.
@@ -39,7 +39,7 @@ _KEY_NAMES = (*TERM_NAMES, "token", "name", "label", "id")
 
 def keys_file(array: Path) -> Path:
     """An array holds no keys, so they go beside it, one a line."""
-    plain = array.with_suffix("") if array.suffix.lower() in PACKING else array
+    plain = array.with_suffix("") if array.suffix.lower() in COMPRESSION_SUFFIXES else array
     return plain.with_suffix(".keys.txt")
 
 
@@ -89,7 +89,7 @@ def read_parquet(source: Input, selection: Selection) -> VectorFile:
     if (stated := (table.schema.metadata or {}).get(OVERLAPPING_BIGRAMS)) is not None:
         overlapping = stated == b"true"
     else:
-        # Exports without the entry list any words first, so this is one that has none.
+        # Not every export has the entry. Words come first, so this model has none.
         overlapping = kinds is not None and first_kind == "bigram"
     return VectorFile(keys, vectors, counts, kinds, overlapping)
 
@@ -137,7 +137,7 @@ def read_csv(source: Input, selection: Selection) -> VectorFile:
         except ValueError:
             names, vectors = _any_rows(source.name, parse(source.name, some, dialect, number), dim)
         number, dim = number + len(some), vectors.shape[1]
-        names = [as_typed(name.rstrip(padding)) for name in names]
+        names = [unescape_cell(name.rstrip(padding)) for name in names]
         places = selection.places(names)
         keys += (names[place] for place in places)
         numbers += vectors[places].tobytes()

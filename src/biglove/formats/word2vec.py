@@ -1,5 +1,6 @@
 """Reading word2vec's text and binary formats, and GloVe's, which is the text with no header."""
 
+import codecs
 import io
 import re
 from collections.abc import Iterable, Iterator
@@ -107,7 +108,7 @@ def _read_text(
 ) -> VectorFile:
     blocks = _line_blocks(name, file, skipped + 1)
     line, first = next(blocks, (1, b""))
-    first = first.removeprefix(b"\xef\xbb\xbf")
+    first = first.removeprefix(codecs.BOM_UTF8)
     sample = [row for row in first.split(b"\n", 50)[:50] if row.strip()]
     if is_table := _names_columns(sample):
         first = first.replace(sample.pop(0), b"", 1)

@@ -60,7 +60,8 @@ class _Part(NamedTuple):
 
 def bunzipped(chunks: Iterable[bytes], pool: ThreadPool | None) -> Iterator[bytes]:
     def attempt(part: _Part) -> tuple[_Part, bytes | None]:
-        return part, _unpack(part, bz2.decompress if len(part.data) < _SMALL_PART else _quickly)
+        is_small = len(part.data) < _SMALL_PART
+        return part, _unpack(part, bz2.decompress if is_small else _decompress_without_gil)
 
     checksum, parts = 0, _parts(chunks)
     attempts = pool.stream(attempt, parts) if pool else map(attempt, parts)
@@ -131,7 +132,7 @@ def _unpack(part: _Part, decompress: Callable[[bytes], bytes]) -> bytes | None:
     return None
 
 
-def _quickly(stream: bytes) -> bytes:
+def _decompress_without_gil(stream: bytes) -> bytes:
     """Only the parallel reader lets go of the GIL. One block keeps just one of its threads busy."""
     with indexed_bzip2.open(io.BytesIO(stream), parallelization=2) as file:
         return b"".join(iter(partial(file.read, 1 << 20), b""))

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 STDIN = "-"
 # A record is one page, row or line. Real ones are far smaller.
 LARGEST_RECORD = 64 << 20
-PACKING = (".gz", ".bz2", ".xz", ".zst")
+COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 
 _DEEPEST_ARCHIVE = 3
 _LARGEST_IN_MEMORY = 4 << 30
@@ -85,10 +85,15 @@ class Input(io.RawIOBase):
     """One file's unpacked bytes, to be read once. `head` shows how they begin."""
 
     def __init__(
-        self, name: str, file: IO[bytes], in_folder: bool = False, notes: Notes | None = None
+        self,
+        name: str,
+        file: IO[bytes],
+        in_folder: bool = False,
+        notes: Notes | None = None,
+        suffix: str = "",
     ) -> None:
         self.name, self.in_folder, self.notes = name, in_folder, notes or Notes()
-        self.suffix, self.can_seek = suffix_of(name), isinstance(file, io.BytesIO)
+        self.suffix, self.can_seek = suffix or suffix_of(name), isinstance(file, io.BytesIO)
         self._file, self._done, self.head = file, 0, b""
         while len(self.head) < BLOCK and (more := self._read(BLOCK)):
             self.head += more
@@ -96,9 +101,7 @@ class Input(io.RawIOBase):
 
     def holding(self, file: IO[bytes]) -> "Input":
         """The same file with other bytes."""
-        other = Input(self.name, file, self.in_folder, self.notes)
-        other.suffix = self.suffix
-        return other
+        return Input(self.name, file, self.in_folder, self.notes, self.suffix)
 
     def note(self, message: str) -> None:
         self.notes.say(self.name, message)
@@ -156,7 +159,7 @@ class Input(io.RawIOBase):
 def suffix_of(name: Name) -> str:
     """The extension in lower case, not counting that of any compression."""
     stem, suffix = os.path.splitext(os.fspath(name).lower())  # noqa: PTH122 (five times as fast)
-    return suffix_of(stem) if suffix in PACKING else suffix
+    return suffix_of(stem) if suffix in COMPRESSION_SUFFIXES else suffix
 
 
 def find_files(names: Name | Iterable[Name]) -> list[Location]:
@@ -218,11 +221,11 @@ def open_inputs(*names: Name, pool: ThreadPool | None = None, room: int = 0) -> 
     head_start = min(room // (early + 1), early * _HEAD_START_A_THREAD)
 
     def begin(place: int, name: Name) -> tuple[IO[bytes], Input, Iterator[bytes] | None]:
-        file, called = _open(os.fspath(name))
+        file, served_as = _open(os.fspath(name))
         opened.add(file)
         in_folder = getattr(name, "in_folder", False)
-        stored = Input(display_name(os.fspath(name)), file, in_folder, notes)
-        stored.suffix, stored.can_seek = suffix_of(called) or stored.suffix, file.seekable()
+        stored = Input(display_name(os.fspath(name)), file, in_folder, notes, suffix_of(served_as))
+        stored.can_seek = file.seekable()
         # A thread that waits on a pipe could not be stopped.
         reads_ahead = is_local and stored.can_seek and not stored.is_all_in_head
         size = max(head_start if place else 0, BLOCK) if reads_ahead else 0
@@ -297,7 +300,7 @@ def _tar_members(found: Input) -> Iterator[tuple[str, IO[bytes]]]:
     """Archives may follow one another, as `cat` joins them."""
     import tarfile
 
-    stream = ForwardFile(found)
+    stream = ForwardFile(found, BLOCK)
     while stream.peek(1):
         with (
             explained(f"{found.name}: the archive is cut short or damaged", tarfile.TarError),

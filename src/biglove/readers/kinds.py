@@ -15,7 +15,7 @@ Kind = Literal[
 ]  # fmt: skip
 
 _LARGEST_UNZIPPED = 1 << 30
-_GLANCE = 8 << 10
+_SAMPLE = 8 << 10
 _BY_FOLDER: dict[str, Kind] = {"word": "Word", "xl": "workbook"}
 _PROLOG = r"(?is)\s*+(?:(?:<\?.*?\?>|<!--.*?-->|<!doctype(?:[^\[>]|\[.*?\])*+>)\s*+)*+"
 # Usenet posts, which have `Lines` or `Newsgroups`, are a layout of labelled data.
@@ -125,7 +125,7 @@ def _text_kind(source: Input, options: ReadingOptions, expected: Kind) -> Kind:
 def natural_document(source: Input, start: str, unwrap: bool = True) -> Document:
     """A paragraph if the text begins as hard-wrapped prose with blank lines, and else a line."""
     # The end of `start` is past most front matter. Its first and last lines may be cut.
-    lines = [*map(str.rstrip, start[-_GLANCE:].split("\n")[len(start) > _GLANCE : -1])]
+    lines = [*map(str.rstrip, start[-_SAMPLE:].split("\n")[len(start) > _SAMPLE : -1])]
     blocks = [[*block] for has_text, block in groupby(lines, bool) if has_text]
     if not _are_wrapped(blocks):
         return "line"

@@ -20,7 +20,7 @@ LARGE_BLOCK = 1 << 20
 _GZIP, _BZIP2, _XZ = b"\x1f\x8b", b"BZh", b"\xfd7zXZ\0"
 # It may begin with a skippable frame, as pzstd's files do (RFC 8878, 3.1.2).
 _ZSTD = b"\x28\xb5\x2f\xfd", *(b"%c\x2a\x4d\x18" % first for first in range(0x50, 0x60))
-_PACKED = _GZIP, _BZIP2, _XZ, *_ZSTD
+_COMPRESSED = _GZIP, _BZIP2, _XZ, *_ZSTD
 # Ctrl-C waits for the tasks that have begun.
 _LONGEST_TASK = 0.5
 
@@ -46,9 +46,6 @@ class _Joined(io.RawIOBase):
 class ForwardFile(io.BufferedReader):
     """A stream that can seek, though only forwards."""
 
-    def __init__(self, raw: io.RawIOBase) -> None:
-        super().__init__(raw, BLOCK)
-
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         if whence != os.SEEK_SET or offset < self.tell():
             raise io.UnsupportedOperation("a stream cannot go back")
@@ -69,7 +66,7 @@ def decompressed(
     The `pool` shares out bzip2's blocks. The other kinds take one thread, which is the pool's
     if it may unpack `head_start` bytes before they are wanted.
     """
-    if not head.startswith(_PACKED):
+    if not head.startswith(_COMPRESSED):
         return None
     blocks = iter(partial(read, LARGE_BLOCK // 4), b"")
     if head.startswith(_BZIP2):

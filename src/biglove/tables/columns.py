@@ -45,7 +45,7 @@ def find_header(
 ) -> tuple[int, bool | None]:
     """Return the number of the row that the table starts at, and whether that is a header.
 
-    `rows` are the first that are not empty, and `names` the columns that the caller hopes for.
+    `rows` are the first that are not empty, and `names` the columns that the caller knows.
     `None` means that the rows do not show.
     """
     wanted, grid = {*map(normal_name, names)}, [cells for _, cells in rows]
@@ -56,22 +56,22 @@ def find_header(
         alone = usual > 1 and filled(cells) == 1 and bool(cells[0].strip())
         return alone or len(cells) < width - 1 or 2 * filled(cells) < usual
 
-    def judge(place: int, surely: bool = False) -> bool | None:
-        return _is_header(grid[place], grid[place + 1 :], wanted, surely)
+    def is_header(place: int, strictly: bool = False) -> bool | None:
+        return _is_header(grid[place], grid[place + 1 :], wanted, strictly)
 
     def is_named(place: int) -> bool:
         return _are_names(grid[place]) and not wanted.isdisjoint(map(normal_name, grid[place]))
 
     top = range(min(len(grid), _MOST_TITLE_ROWS))
     first = next((place for place in top if not is_title(grid[place])), 0)
-    verdict = judge(first)
-    if verdict and (is_named(first) or _is_sure(grid[first], wanted)):
+    verdict = is_header(first)
+    if verdict and (is_named(first) or _has_known_names(grid[first], wanted)):
         return rows[first][0], True
     # A title can have several cells, but a row of data further down is no header.
     for place in top[: first + 4]:
-        if place != first and is_named(place) and judge(place, surely=True):
+        if place != first and is_named(place) and is_header(place, strictly=True):
             apart = rows[place][0] > rows[place - 1][0] + 1 or len(grid[place - 1]) != width
-            if place > first and (apart or usual == 1 or _is_sure(grid[place], wanted)):
+            if place > first and (apart or usual == 1 or _has_known_names(grid[place], wanted)):
                 return rows[place][0], True
             if place < first and not verdict:
                 return rows[place][0], True
@@ -85,7 +85,7 @@ def _is_header(
     first: Sequence[str],
     below: Sequence[Sequence[str]],
     names: Collection[str],
-    surely: bool = False,
+    strictly: bool = False,
 ) -> bool | None:
     """A header is unlike the cells below it. `None` means that the rows do not show."""
     if _is_numbering(first, names):
@@ -100,15 +100,15 @@ def _is_header(
     columns = [(cell, values) for cell, values in columns if cell]
     lengths = [median(map(count_words, values[:30] or [""])) for _, values in columns]
     numeric = [cell for cell, values in columns if values and all(map(is_numeric, values))]
-    known = [n for n, (cell, values) in enumerate(columns) if normal_name(cell) in names]
+    known = [n for n, (cell, _) in enumerate(columns) if normal_name(cell) in names]
     is_like = any(cell in values for cell, values in columns) or any(map(is_numeric, numeric))
     if (
         any(not is_numeric(cell) for cell in numeric)
-        or _is_sure(first, names)
+        or _has_known_names(first, names)
         or any(2 * lengths[n] >= max(lengths) and (lengths[n] > 1 or not is_like) for n in known)
     ):
         return True
-    if is_like or surely:
+    if is_like or strictly:
         return False
     sizes = [count_words(cell) for cell, _ in columns]
     if _are_names(first) and (
@@ -147,14 +147,16 @@ def is_evident_header(first: Sequence[str], below: Sequence[Sequence[str]]) -> b
     names = (*TEXT_NAMES, *LABEL_NAMES)
     is_terse = not any(cell.startswith(" ") or len(cell) > 100 for cell in first)
     is_likely = is_terse and any(0 < len(cell.split()) <= _LONGEST_NAME for cell in first)
-    return _is_sure(first, names) or bool(is_likely and _is_header(first, below, names, True))
+    if _has_known_names(first, names):
+        return True
+    return bool(is_likely and _is_header(first, below, names, strictly=True))
 
 
 def _are_names(cells: Sequence[str]) -> bool:
     return all(len(cell.split()) <= _LONGEST_NAME and not is_numeric(cell) for cell in cells)
 
 
-def _is_sure(cells: Sequence[str], names: Collection[str]) -> bool:
+def _has_known_names(cells: Sequence[str], names: Collection[str]) -> bool:
     known = {normal_name(cell) for cell in cells if len(cell) < 100}.intersection(names)
     return len(known) > 1 or ("text" in known and _are_names(cells))
 

@@ -18,7 +18,7 @@ from biglove.tables.layouts import (
     file_layouts,
     layout_of,
     layouts_with_rows,
-    old_set_decoder,
+    legacy_decoder,
     published_records,
 )
 from biglove.tables.reader import TABLES, open_table
@@ -49,14 +49,9 @@ def stream_records(name: Name, reading: Reading, keep_cells: bool) -> Iterable[R
     paths = find_files(name)
     sources = open_inputs(*paths)
     first = [*islice(sources, 1)]
-    for source in first:
-        is_alone = len(paths) == 1 and not source.in_folder
-        if (
-            is_alone
-            and reading.document in ("auto", "line")
-            and layout_of(source, reading) == "text"
-        ):
-            return _streamed_lines(source, reading, sources)
+    is_alone = len(paths) == 1 and first and not first[0].in_folder
+    if is_alone and reading.document in ("auto", "line") and layout_of(first[0], reading) == "text":
+        return _streamed_lines(first[0], reading, sources)
     return _records(held_files(paths, chain(first, sources)), reading, keep_cells)
 
 
@@ -109,17 +104,15 @@ def _labelled_records(root: str, files: list[File], reading: Reading) -> Iterato
     layouts = file_layouts(files, reading, "separated" if len(files) == 1 else "text")
     documents = sum(layout == "text" or layout in PARAGRAPHS for layout in layouts.values())
     if 2 * documents > len(layouts) and (classes := class_folders(root, [*layouts], reading.label)):
-        are_posts, whole = (
-            are_usenet_posts(root, [*classes], reading),
-            replace(reading, document="file"),
-        )
+        are_posts = are_usenet_posts(root, [*classes], reading)
+        whole = replace(reading, document="file")
         for file, label in classes.items():
             (record,) = _plain_records(file, layouts[file], whole, are_posts)
             yield record._replace(label=label)
         return
     for file, layout in layouts_with_rows(root, layouts, reading).items():
         if layout in TABLES:
-            yield from _text_rows(file, layout, reading, True, False)
+            yield from _text_rows(file, layout, reading, labelled=True, keep_cells=False)
         else:
             yield from published_records(file, layout, reading)
 
@@ -131,7 +124,7 @@ def _plain_records(file: File, layout: str, reading: Reading, is_post: bool) -> 
             yield Record(text, None, file.name, number, PARAGRAPHS[layout].unit)
         return
     if is_post:
-        text = old_set_decoder(file, reading, "latin-1").text(source).partition("\n\n")[2]
+        text = legacy_decoder(file, reading, "latin-1").text(source).partition("\n\n")[2]
     else:
         text = decoder_for(reading).text(source)
     if document == "file" or not text:

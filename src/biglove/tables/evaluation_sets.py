@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from biglove.errors import BigloveError
@@ -56,19 +57,12 @@ def read_set(path: Name) -> AnalogySet | SimilaritySet:
     return found[0][1]
 
 
-def as_score(value: object) -> float | None:
-    """A decimal comma is as good as a point: no rating has thousands."""
-    try:
-        score = float(str(value).replace(",", ".").replace("−", "-"))
-    except ValueError:
-        return None
-    return score if math.isfinite(score) else None
-
-
 def read_score(place: str, value: object) -> float:
-    if (score := as_score(value)) is None:
-        raise BigloveError(f"{place}: the score {str(value)[:40]!r} is not a number")
-    return score
+    """A decimal comma is as good as a point: no rating has thousands."""
+    with suppress(ValueError):
+        if math.isfinite(score := float(str(value).replace(",", ".").replace("−", "-"))):
+            return score
+    raise BigloveError(f"{place}: the score {str(value)[:40]!r} is not a number")
 
 
 def _without_comments(line: str) -> str:
@@ -87,8 +81,7 @@ def _grid_set(source: Input, unit: str, cells: Iterable[NumberedRow]) -> Analogy
     (number, first), width = body[0], len(body[-1][1])
     if filled(first) > 1 and len(first) <= width == 3 and not any(map(_ANY_NAME.search, first)):
         read_score(f"{source.name}, {unit} {number}", "".join(first[2:]))
-    table = grid_table(source, unit, iter(body), None, _NAMES)
-    return _similarity_set(table)
+    return _similarity_set(grid_table(source, unit, iter(body), None, _NAMES))
 
 
 def _analogy_set(source: Input, unit: str, rows: list[NumberedRow]) -> AnalogySet:

@@ -44,9 +44,7 @@ class File:
         return self.name.removeprefix(root).lstrip("/").split("/")
 
     def open(self) -> Input:
-        source = Input(self.name, io.BytesIO(self.content), self.in_folder, self.notes)
-        source.suffix = self.suffix
-        return source
+        return Input(self.name, io.BytesIO(self.content), self.in_folder, self.notes, self.suffix)
 
 
 class Files:
@@ -59,10 +57,8 @@ class Files:
         self._parts = _find_parts({path[0] for path in paths})
         # Among folders of loose texts, train and test are classes like the others.
         others = {path[0].lower() for path in paths}.difference(_SPLITS, _DEVELOPMENT)
-        are_loose = all(len(path) == 2 for path in paths) and {f.suffix for f in files} <= {
-            "",
-            ".txt",
-        }
+        are_texts = all(file.suffix in ("", ".txt") for file in files)
+        are_loose = are_texts and all(len(path) == 2 for path in paths)
         if others and are_loose and others.isdisjoint(chain.from_iterable(self._parts.values())):
             self._parts = {}
 

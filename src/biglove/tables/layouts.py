@@ -31,10 +31,8 @@ def file_layouts(
     files: list[File], reading: Reading, expected: Kind | None = None
 ) -> dict[File, Any]:
     """Each file's `Kind`, or the published layout that it has. Binary files are left out."""
-    layouts: dict[File, Any] = {}
-    for file in files:
-        if (layout := layout_of(file.open(), reading, expected)) != "other":
-            layouts[file] = layout
+    every = {file: layout_of(file.open(), reading, expected) for file in files}
+    layouts = {file: layout for file, layout in every.items() if layout != "other"}
     if not layouts:
         raise BigloveError(f"{name_of([file.name for file in files])}: holds no text")
     return layouts
@@ -56,8 +54,7 @@ def layout_of(source: Input, reading: Reading, expected: Kind | None = None) -> 
 def layouts_with_rows(root: str, layouts: dict[File, Any], reading: Reading) -> dict[File, Any]:
     """Leave out what lies beside the data, such as a README."""
     prose = [file for file, layout in layouts.items() if layout == "text"]
-    if prose:
-        layouts = layouts | {file: sniff_kind(file.open(), reading) for file in prose}
+    layouts = layouts | {file: sniff_kind(file.open(), reading) for file in prose}
     kept = {file: layout for file, layout in layouts.items() if layout not in ("text", *PARAGRAPHS)}
     if not kept:
         raise BigloveError(
@@ -69,7 +66,7 @@ def layouts_with_rows(root: str, layouts: dict[File, Any], reading: Reading) -> 
     return kept
 
 
-def old_set_decoder(file: File, reading: Reading, encoding: str) -> Decoder:
+def legacy_decoder(file: File, reading: Reading, encoding: str) -> Decoder:
     """MR and 20 Newsgroups are older than UTF-8, though copies of them may have been converted."""
     is_utf8 = file.content.decode(errors="ignore").encode() == file.content
     if reading.encoding or is_utf8:
@@ -88,15 +85,14 @@ def are_usenet_posts(name: str, files: list[File], reading: Reading) -> bool:
 def published_records(file: File, layout: str, reading: Reading) -> Iterator[Record]:
     if layout not in ("polarity", "trees", "fastText"):
         raise BigloveError(f"{file.name}: holds a corpus or pairs ({layout}), not a list of texts")
-    is_old = layout == "polarity"
-    decoder = old_set_decoder(file, reading, "cp1252") if is_old else decoder_for(reading)
-    source = file.open()
-    for number, line in enumerate(decoder.lines(source), 1):
-        record = Record(
-            line, source.suffix[1:] if is_old and line.strip() else None, file.name, number
-        )
-        if is_old or not line.strip():
+    is_mr = layout == "polarity"
+    decoder = legacy_decoder(file, reading, "cp1252") if is_mr else decoder_for(reading)
+    for number, line in enumerate(decoder.lines(file.open()), 1):
+        record = Record(line, None, file.name, number)
+        if not line.strip():
             yield record
+        elif is_mr:
+            yield record._replace(label=file.suffix[1:])
         else:
             yield _tree(record) if layout == "trees" else _fasttext_line(record)
 

@@ -7,7 +7,7 @@ from typing import Any
 from biglove.errors import BigloveError
 from biglove.readers.decoding import Decoder, decoder_for
 from biglove.tables.columns import is_numeric
-from biglove.tables.evaluation_sets import as_score, read_score
+from biglove.tables.evaluation_sets import read_score
 from biglove.tables.folders import File, Files, Split, read_files
 from biglove.tables.layouts import file_layouts, layouts_with_rows
 from biglove.tables.reader import TABLES, open_table
@@ -61,8 +61,6 @@ def read_pairs(
 
 
 def _score_of(record: Record, second: str) -> float:
-    if (score := as_score(record.label)) is not None:
-        return score
     is_empty = not f"{record.text}{second}{record.label}".strip()
     return float("nan") if is_empty else read_score(record.place, record.label)
 
@@ -74,9 +72,8 @@ def _pair_records(
         names = [*_FIRST_NAMES, *_SECOND_NAMES, *_SCORE_NAMES, reading.label]
         names += (reading.column or "").split(",")
         table = open_table(file.open(), layout, reading, names)
-        yield from table_records(
-            table, *_pair_columns(table, reading.column, reading.label), keep_cells
-        )
+        columns = _pair_columns(table, reading.column, reading.label)
+        yield from table_records(table, *columns, keep_cells)
         return
     decoder = decoder_for(reading)
     lines = _lines(file, decoder)
@@ -87,14 +84,9 @@ def _pair_records(
         beside = [other for other in data.files if other.name == name] or read_files(name).files
         if len(scores := _lines(beside[0], decoder)) != len(lines):
             raise BigloveError(f"{name}: has {len(scores):,} scores for {len(lines):,} pairs")
-        # Scores take few values, and each is read once.
-        rated: dict[str, str] = {}
-        for number, score in scores:
-            if score not in rated:
-                rated[score] = str(read_score(f"{name}, line {number}", score))
         rows = [
-            [rated[score], *_tab_cells(file, number, line, 2)]
-            for (_, score), (number, line) in zip(scores, lines, strict=True)
+            [str(read_score(f"{name}, line {score_line}", score)), *_tab_cells(file, *line, 2)]
+            for (score_line, score), line in zip(scores, lines, strict=True)
         ]
     else:
         raise BigloveError(f"{file.name}: holds single texts ({layout}), not pairs")

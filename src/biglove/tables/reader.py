@@ -22,22 +22,23 @@ _JsonRecord = tuple[int, dict[str, Any]]
 TABLES = ("separated", "workbook", "JSON", "Parquet")
 
 _SAMPLE_ROWS = 200
+_QUOTE_IT = " Put quotes around a text that holds the separator, or see --separator."
 
 
 def open_table(
     source: Input, kind: Kind, options: ReadingOptions, names: Iterable[str | None] = ()
 ) -> Table:
-    """`names` are further columns that the caller hopes for, which help to find the header."""
+    """`names` are further columns that the caller knows, which help to find the header."""
     if kind == "Parquet":
         return _parquet_table(source, decoder_for(options))
     if kind == "JSON":
         return _json_table(source, decoder_for(options).lines(source))
-    hoped = [*TEXT_NAMES, *LABEL_NAMES, *filter(None, [options.column, *names])]
+    known = [*TEXT_NAMES, *LABEL_NAMES, *filter(None, [options.column, *names])]
     if kind == "workbook":
-        rows = sheet_cells(source, options.sheet, hoped)
-        return grid_table(source, "row", rows, options.header, hoped)
+        rows = sheet_cells(source, options.sheet, known)
+        return grid_table(source, "row", rows, options.header, known)
     cells = split_cells(source, decoder_for(options).lines(source), options.separator)
-    table = grid_table(source, "line", cells, options.header, hoped)
+    table = grid_table(source, "line", cells, options.header, known)
     if source.suffix not in (".csv", ".tsv") and options.read_as == "auto":
         table.choices.insert(0, "read as a table, not --read-as text")
     return table
@@ -77,7 +78,7 @@ def grid_table(
     below = [row for row in top if row[0] >= (start + has_header) * (has_header or titled)]
     width = len(header)
 
-    def even(found: Iterable[NumberedRow]) -> Iterator[Row]:
+    def with_full_width(found: Iterable[NumberedRow]) -> Iterator[Row]:
         blank: list[Row] = []
         for number, row in found:
             if len(row) != width:
@@ -86,12 +87,9 @@ def grid_table(
                     blank += [(number, [""])] * (width == 1)
                     continue
                 if filled(row[width:] if len(row) > width else row):
-                    advice = (
-                        " Put quotes around a text that holds the separator, or see --separator."
-                    )
                     raise BigloveError(
                         f"{source.name}, {unit} {number}: has {len(row)} columns, not {width}."
-                        + advice * (len(row) > width)
+                        + _QUOTE_IT * (len(row) > width)
                     )
                 row = [*row, *[""] * width][:width]
             if blank:
@@ -99,7 +97,7 @@ def grid_table(
                 blank = []
             yield number, row
 
-    records = even(chain(below, cells))
+    records = with_full_width(chain(below, cells))
     first = list(islice(records, _SAMPLE_ROWS))
 
     def rows(columns: Sequence[int]) -> Iterator[Row]:
@@ -114,8 +112,8 @@ def grid_table(
     return table
 
 
-def sheet_cells(source: Input, name: str | None, hoped: Sequence[str]) -> Iterator[NumberedRow]:
-    """Read the sheet called `name`, or else the only one with data or with a hoped-for column."""
+def sheet_cells(source: Input, name: str | None, known: Sequence[str]) -> Iterator[NumberedRow]:
+    """Read the sheet called `name`, or else the only one with data or with a known column."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     with explained(f"{source.name}: cannot be read as a workbook", CalamineError, OSError):
@@ -123,13 +121,9 @@ def sheet_cells(source: Input, name: str | None, hoped: Sequence[str]) -> Iterat
         names = [n for n in book.sheet_names if name is None or normal_name(n) == normal_name(name)]
         loaded = (book.get_sheet_by_name(n, load_merged_cells=False) for n in names)
         sheets = [sheet for sheet in loaded if sheet.height]
-    wanted = {*map(normal_name, hoped)}
-    tops = [chain.from_iterable(sheet.to_python(nrows=10)) for sheet in sheets]
-    fitting = [
-        s
-        for s, top in zip(sheets, tops, strict=True)
-        if any(normal_name(str(cell)) in wanted for cell in top)
-    ]
+    wanted = {*map(normal_name, known)}
+    tops = ((sheet, chain.from_iterable(sheet.to_python(nrows=10))) for sheet in sheets)
+    fitting = [sheet for sheet, top in tops if wanted & {normal_name(str(cell)) for cell in top}]
     if len(sheets) > len(fitting) == 1:
         source.note(f"the sheet is {fitting[0].name!r}, unless --sheet names another")
         sheets = fitting

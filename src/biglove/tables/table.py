@@ -68,11 +68,8 @@ class Table:
     def find(self, names: Sequence[str], flag: str = "") -> int | None:
         """Return the column called `names[0]` or else one of the rest, in any case or spacing."""
         for wanted in (names[:1], names):
-            found = [
-                n
-                for n, name in enumerate(self.header)
-                if normal_name(name) in map(normal_name, wanted)
-            ]
+            forms = {*map(normal_name, wanted)}
+            found = [n for n, name in enumerate(self.header) if normal_name(name) in forms]
             if len(found) > 1:
                 raise self.lacks(f"one column {names[0]!r}, but {len(found)} that could be", flag)
             if found:

@@ -14,7 +14,7 @@ from biglove.readers.files import suffix_of
 from biglove.readers.values import is_missing
 from biglove.tables.columns import normal_name
 from biglove.tables.separated import ONE_COLUMN, SEPARATOR_OF, Dialect
-from biglove.tables.writer import as_typed, inert, write_table, writing
+from biglove.tables.writer import escape_cell, unescape_cell, write_table, writing
 
 TERM_NAMES = ("key", "keys", "term", "terms", "word", "words", "seed", "seeds", "query", "queries")
 _VERDICTS: dict[str, bool | None] = {
@@ -109,7 +109,7 @@ class TermTable:
             _put(row, column, mark)
             for name, value in record.items():
                 # The rows of a CSV file are held as they stand in it.
-                held = inert(value) if self.dialect and type(value) is str else value
+                held = escape_cell(value) if self.dialect and type(value) is str else value
                 _put(row, self._column(name), held)
 
     def append(self, place: str, row: list[Any]) -> None:
@@ -138,7 +138,7 @@ class TermTable:
         columns = []
         for cells in map(list, zip(*rows, strict=True)):
             if self.dialect:
-                cells = [as_typed(cell) if type(cell) is str else cell for cell in cells]
+                cells = [unescape_cell(cell) if type(cell) is str else cell for cell in cells]
             # Numbers that were read may be text, and a Parquet column has one type.
             if suffix == ".parquet" and str in map(type, cells):
                 cells = [None if cell is None else str(cell) for cell in cells]
@@ -247,12 +247,12 @@ class TermTable:
         column = self._term_column()
         for row in self.rows:
             if (term := _cell(row, column)) and not is_comment(row[0]):
-                yield as_typed(term), row
+                yield unescape_cell(term), row
 
     def _pair_rows(self) -> Iterator[tuple[ListedPair, list[Any]]]:
         column, kinds = self._column("variant"), self._find("kind")
         for term, row in self._term_rows():
-            if variant := as_typed(_cell(row, column)):
+            if variant := unescape_cell(_cell(row, column)):
                 kind = "" if kinds is None else _cell(row, kinds)
                 yield ListedPair(term, variant, self._verdict(row), kind), row
 

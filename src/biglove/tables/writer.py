@@ -13,7 +13,7 @@ from typing import IO, Any
 from xopen import xopen
 
 from biglove.errors import BigloveError, explained
-from biglove.readers.files import PACKING, Name, suffix_of
+from biglove.readers.files import COMPRESSION_SUFFIXES, Name, suffix_of
 from biglove.readers.values import is_missing
 from biglove.runtime.atomic import Inputs, WithoutDescriptor, check_file, replacing
 from biglove.tables.records import Record
@@ -24,14 +24,14 @@ _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 _FORMULA = re.compile(r'[\s"]*(?![-+]?[\d.,]+(e[-+]?\d+)?%?\Z)[-+=@].', re.IGNORECASE | re.DOTALL)
 
 
-def inert(text: str) -> str:
+def escape_cell(text: str) -> str:
     """Escape what a terminal would obey, and put `'` before what a spreadsheet would compute."""
     text = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def as_typed(cell: str) -> str:
-    """Take away the `'` that `inert` put before a formula."""
+def unescape_cell(cell: str) -> str:
+    """Take away the `'` that `escape_cell` put before a formula."""
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell, 1) else cell
 
 
@@ -48,7 +48,7 @@ def check_output(
 def writing(path: Path) -> Iterator[IO[bytes]]:
     """Write a file whole or not at all, compressed if its name says so."""
     with explained(f"{path}: cannot write", OSError), replacing(path) as raw:
-        if (suffix := path.suffix.lower()) in PACKING:
+        if (suffix := path.suffix.lower()) in COMPRESSION_SUFFIXES:
             with WithoutDescriptor(xopen(raw, "wb", threads=0, format=suffix[1:])) as packed:
                 yield packed
         else:
@@ -117,7 +117,7 @@ def _as_json(value: Any) -> Any:
 def _cell(value: Any) -> Any:
     if isinstance(value, list | dict):
         return json.dumps(value, default=_as_json)
-    return inert(value) if isinstance(value, str) else value
+    return escape_cell(value) if isinstance(value, str) else value
 
 
 def _write_parquet(
@@ -128,11 +128,7 @@ def _write_parquet(
 
     columns = {}
     for name, values in zip(names, [*zip(*rows, strict=True)] or [()] * len(names), strict=True):
-        with explained(
-            f"{path}: column {name!r} cannot be Parquet",
-            pa.ArrowException,
-            ValueError,
-            OverflowError,
-        ):
+        problem = f"{path}: column {name!r} cannot be Parquet"
+        with explained(problem, pa.ArrowException, ValueError, OverflowError):
             columns[name] = pa.array(values)
     parquet.write_table(pa.table(columns), file)
