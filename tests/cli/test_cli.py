@@ -71,6 +71,14 @@ def test_errors_are_one_line(cli, tmp_path, monkeypatch, arguments, status, mess
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize("query", ["stainles", "stainles steel", "cat iron"])
+def test_a_query_that_is_not_stored_gets_one_note(cli, phrased, tmp_path, query):
+    assert phrased.source(query) in ("spelled", "composed")
+    phrased.save(tmp_path)
+    (note,) = cli("neighbors", tmp_path, query).err.splitlines()
+    assert f"its vector is {phrased.source(query)}" in note
+
+
 def test_keys_are_printed_as_text(cli, tmp_path):
     biglove.Vectors(["a", "[bold]\x1b[2J"], np.eye(2)).save(tmp_path)
     assert cli("neighbors", tmp_path, "a").out == "[bold]\\x1b[2J  0.000\n"

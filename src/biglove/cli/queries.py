@@ -212,6 +212,7 @@ def _read_list(file: str | None) -> list[str] | None:
 
 
 def _note_sources(vectors: "Vectors", *queries: str) -> None:
+    """Explain each query that is no listed key. A spelled word has its note from the library."""
     from biglove.vectors.explanations import explain
 
     for query in queries:
@@ -224,6 +225,5 @@ def _note_sources(vectors: "Vectors", *queries: str) -> None:
         elif source == "composed":
             lead = f"{query!r} is not a stored key, so its vector is composed from its parts"
             log.warning(f"{lead}. {reason}" if reason else lead)
-        elif reason:
-            state = "stored" if source == "trained" else "not stored"
-            log.warning(f"{query!r} is {state}. {reason}")
+        elif source == "trained" and reason:
+            log.warning(f"{query!r} is stored. {reason}")
