@@ -67,7 +67,7 @@ def test_weat_follows_its_definition():
     assert found["sd"] is None
     with pytest.raises(BigloveError, match="list Y: too few stored words"):
         biglove.weat(model, [x, ["w5", "gone"]], [a, b])
-    with pytest.raises(BigloveError, match="opposed lists: w0"):
+    with pytest.raises(BigloveError, match="opposed lists: 'w0'"):
         biglove.weat(model, [x, [*y, "w0"]], [a, b])
 
 

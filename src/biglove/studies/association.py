@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biglove.errors import BigloveError
-from biglove.reporting import log
+from biglove.reporting import log, quoted
 from biglove.runtime.arrays import SHORTEST, Doubles, lengths
 from biglove.settings import checked
-from biglove.studies.arguments import listed
 from biglove.tables.term_lists import Terms, read_reviewed
 from biglove.vectors.model import Vectors
 
@@ -61,7 +60,7 @@ def weat(
     for first, second in (used[:2], used[2:]):
         rows = {*map(each[0].index, second)}
         if both := [key for key in first if each[0].index(key) in rows]:
-            raise BigloveError(f"in both of two opposed lists: {listed(both)}")
+            raise BigloveError(f"in both of two opposed lists: {quoted(both)}")
 
     found = [_associations(model.without_rarity(), lists) for model in each]
     raw, adjusted = map(np.array, zip(*found, strict=True))
@@ -96,7 +95,7 @@ def _stored(name: str, source: Terms, models: list[Vectors]) -> _StoredList:
             used.append(new)
             taken.update(map(first.index, new))
     if len(used) < _FEWEST_TERMS:
-        lacking = f" With no stored vector: {listed(missing)}" * bool(missing)
+        lacking = f" With no stored vector: {quoted(missing)}" * bool(missing)
         raise BigloveError(
             f"{place}: too few stored words ({len(used)}). The test needs {_FEWEST_TERMS}, one on "
             f"each line, and a wildcard counts as one.{lacking}"

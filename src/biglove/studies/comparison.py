@@ -16,7 +16,6 @@ from biglove.runtime.batches import even_cuts
 from biglove.runtime.threads import ThreadPool, serial_blas
 from biglove.settings import checked
 from biglove.studies import inference
-from biglove.studies.arguments import listed, whole_number
 from biglove.studies.concordance import Concordance, Uses
 from biglove.studies.copies import copied_items
 from biglove.studies.dependence import Allowance, EmpiricalNull, allow_for_dependence
@@ -29,6 +28,7 @@ from biglove.studies.groups import (
     classified,
     count_ordered,
     divide,
+    listed,
     numbered,
 )
 from biglove.studies.inference import LEVEL, Effort
@@ -37,6 +37,7 @@ from biglove.studies.usage import WINDOW, Usage
 from biglove.tables.records import Record
 from biglove.tables.term_lists import Terms, read_list
 from biglove.vectors.model import Vectors
+from biglove.vectors.options import checked_count
 from biglove.vectors.wildcard_keys import KeyMatcher
 
 Row = dict[str, Any]
@@ -80,7 +81,7 @@ class Comparison:
     ) -> None:
         if not isinstance(model, Vectors) or not model.words:
             raise BigloveError("comparing needs a model with word vectors, as biglove.load gives")
-        seed, min_count = checked("seed", seed), whole_number("--min-count", min_count, 1)
+        seed, min_count = checked("seed", seed), checked_count(min_count, "--min-count")
         threads = None if threads is None else checked("threads", threads)
         self._are_independent = isinstance(cluster_by, str) and cluster_by == "none"
         if self._are_independent:
@@ -133,8 +134,8 @@ class Comparison:
 
     def ranked(self, topn: int | None = None, details: int = 100) -> list[Row]:
         """The stored keys, most different first. The first `details` are described."""
-        topn = None if topn is None else whole_number("-k", topn, 1)
-        details = whole_number("--details", details, 0)
+        topn = None if topn is None else checked_count(topn, "-k")
+        details = checked_count(details, "--details", 0)
         results, terms, scores = self._ranking
         if not terms:
             wider = " --periods makes wider strata." * (self._strata is not None)

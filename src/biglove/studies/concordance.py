@@ -14,7 +14,6 @@ from biglove.corpus.shards import MARKS
 from biglove.errors import BigloveError
 from biglove.runtime.arrays import Ints
 from biglove.settings import resolve
-from biglove.studies.arguments import whole_number
 from biglove.studies.labelled_corpus import By, Texts, read_documents
 from biglove.studies.token_stream import TokenStream
 from biglove.tables.records import WRAPPED, Record
@@ -25,6 +24,7 @@ from biglove.text.tokenizer import BREAK, DOT, WHITESPACE, Tokenizer
 from biglove.text.wildcards import WildcardIndex, has_wildcard
 from biglove.vectors.lookup import Lookup
 from biglove.vectors.model import Vectors
+from biglove.vectors.options import checked_count
 from biglove.vectors.wildcard_keys import scan_wildcard
 
 Items = NDArray[np.int32]
@@ -100,9 +100,9 @@ class Concordance:
     def passages(self, query: str, topn: int | None = 10, width: int = 60) -> list[dict[str, Any]]:
         """Return `topn` uses of `query`, spread evenly through the corpus, or with `None` all."""
         _, starts, stops = self.find(query)
-        size = len(starts) if topn is None else min(whole_number("-k", topn, 1), len(starts))
+        size = len(starts) if topn is None else min(checked_count(topn, "-k"), len(starts))
         chosen = (2 * np.arange(size) + 1) * len(starts) // max(2 * size, 1)
-        width = whole_number("--width", width, 0)
+        width = checked_count(width, "--width", 0)
         return [self.passage(starts[n], stops[n], width) for n in chosen]
 
     def count(self, query: str) -> int:

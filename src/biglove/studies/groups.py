@@ -14,10 +14,10 @@ import numpy as np
 from biglove.errors import BigloveError
 from biglove.reporting import log
 from biglove.runtime.arrays import Ints
-from biglove.studies.arguments import listed, whole_number
 from biglove.studies.concordance import Concordance
 from biglove.tables.labels import label_meaning, usual_spellings
 from biglove.tables.records import Record
+from biglove.vectors.options import checked_count
 
 # With one left out, two must remain to show how much documents vary.
 FEWEST_DOCUMENTS = 3
@@ -33,6 +33,12 @@ class Groups(NamedTuple):
     names: list[str]
     # By document. One that is left out has -1.
     numbers: Ints
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few groups, for a message."""
+    more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
+    return ", ".join(name[:60] for name in names[:10]) + more
 
 
 def classified(records: Sequence[Record], periods: Periods = None) -> tuple[list[str], list[str]]:
@@ -126,8 +132,8 @@ def _periods(records: Sequence[Record], labels: list[str], periods: Periods) -> 
         if label and label not in values:
             values[label] = _required_value(label, record.place)
     if isinstance(periods, Integral):
-        count, every = whole_number("--periods", periods, 2, MOST_GROUPS), [*filter(None, labels)]
-        ordered = sorted(map(values.__getitem__, every))
+        count = checked_count(int(periods), "--periods", 2, MOST_GROUPS)
+        ordered = sorted(values[label] for label in labels if label)
         cuts = [ordered[len(ordered) * n // count] for n in range(1, count)]
     elif isinstance(periods, Iterable) and not isinstance(periods, str):
         cuts = sorted(_required_value(str(cut), "--cuts") for cut in periods)

@@ -10,7 +10,6 @@ from biglove.errors import BigloveError
 from biglove.readers.files import Name, display_name, find_files
 from biglove.readers.values import checked_texts, column_names, column_of, is_missing
 from biglove.settings import OF_READING
-from biglove.studies.arguments import listed
 from biglove.tables.columns import normal_name
 from biglove.tables.datasets import read_records
 from biglove.tables.records import Reading, Record
@@ -103,7 +102,7 @@ def _cells_under(records: list[Record], name: str) -> Iterator[Any]:
         elif name == "file":
             yield from (file for _ in own)
         else:
-            columns = f"Its columns are: {listed(header, 20)}" if header else "It is not a table"
+            columns = f"Its columns are: {', '.join(header)}" if header else "It is not a table"
             raise BigloveError(f"{file}: has no single column {name!r}. {columns}.")
 
 

@@ -12,12 +12,11 @@ from biglove.corpus.sources import CHUNK_BYTES, DOCUMENT_END, Corpus, RawCorpus,
 from biglove.errors import BigloveError
 from biglove.reporting import Progress, Step, log, silent
 from biglove.runtime.batches import batched
-from biglove.studies.arguments import whole_number
 from biglove.studies.rotation import align
 from biglove.training.api import learn
 from biglove.training.run import prepare
 from biglove.vectors.model import Vectors
-from biglove.vectors.options import Only
+from biglove.vectors.options import Only, checked_count
 
 _FEWEST_DOCUMENTS, _MOST_RUNS = 10, 1000
 # Fewer models give no useful spread.
@@ -79,7 +78,7 @@ def bootstrap(
     The corpus and `options` are as for `train`. Each run has its own seed and, unless `epochs`
     is given, half the usual passes. The corpus is read once, and held in memory.
     """
-    runs = whole_number("runs", runs, 2, _MOST_RUNS)
+    runs = checked_count(runs, "runs", 2, _MOST_RUNS)
     if options.get("cluster") is not None:
         raise BigloveError("bootstrap runs on one machine, so it takes no cluster")
     run = prepare(options, None, False, silent)

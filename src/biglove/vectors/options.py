@@ -1,5 +1,6 @@
 """The choices that models and queries offer. `--help` reads this, so it imports nothing heavy."""
 
+import sys
 from numbers import Integral
 from typing import Literal
 
@@ -23,7 +24,11 @@ ExportFormat = Literal[
 Only = Literal["words", "bigrams", "phrases"]
 
 
-def checked_count(count: int, what: str = "the number to list") -> int:
-    if not isinstance(count, Integral) or count < 1:
-        raise BigloveError(f"{what} must be at least 1, not {count!r}")
+def checked_count(
+    count: int, what: str = "the number to list", least: int = 1, most: int = sys.maxsize
+) -> int:
+    if not isinstance(count, Integral) or count < least:
+        raise BigloveError(f"{what} must be a whole number of at least {least}, not {count!r}")
+    if int(count) > most:
+        raise BigloveError(f"{what} must be at most {most:,}, not {count:,}")
     return int(count)
