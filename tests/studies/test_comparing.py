@@ -130,6 +130,7 @@ def test_what_is_left_out_is_said(phrased, prose, caplog):
         ("year", {"periods": 1}, "--periods must be"),
         ("side", {"groups": ["a", "c"]}, "no group 'c'"),
         ("side", {"topn": 0}, "-k must be"),
+        ("side", {"words": ["cat"], "among": ["dog"]}, "--words or --among"),
         ("side", {"colum": "text"}, "no option colum"),
     ],
 )
@@ -173,6 +174,15 @@ def test_a_notebook_shows_pictures_without_pyplot(comparison, phrased):
 def test_a_comparison_says_what_it_holds(comparison):
     assert repr(comparison) == "<Comparison: 2 groups (a, b)>"
     assert repr(comparison.corpus) == "<Concordance: 900 documents>"
+
+
+def test_passages_name_a_group_as_groups_does(comparison):
+    assert len(found := comparison.passages("cat", "a", 2)) == 2
+    assert comparison.passages("cat", " A", 2) == found
+    with pytest.raises(BigloveError, match=r"no group 'c'\. The groups: a, b"):
+        comparison.passages("cat", "c")
+    with pytest.raises(BigloveError, match="topn must be"):
+        comparison.passages("cat", "a", 0)
 
 
 def test_boilerplate_does_not_lead_the_ranking(phrased, frame):

@@ -92,8 +92,6 @@ def compare(
     options = given(reading, document=document, groups=groups, periods=_periods(periods, cuts))
     options.update(cluster_by=cluster_by, within=within, per=per, min_count=min_count, among=among)
     inputs = [model, corpus, among]
-    if words and among:
-        raise BigloveError("give --words or --among, not both")
     if plot is not None:
         from biglove import plots
 

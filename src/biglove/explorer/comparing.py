@@ -4,7 +4,6 @@ import threading
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from biglove.errors import BigloveError
 from biglove.explorer.answering import Json, view
 from biglove.explorer.passage_rows import PassageRows
 from biglove.explorer.remarks import remarks
@@ -55,8 +54,6 @@ class GroupViews:
 
     @view
     def group_passages(self, term: str, group: str) -> Json:
-        if group not in self._whole.groups:
-            raise BigloveError(f"there is no group {group!r}.")
         return {"passages": self._with_cells(self._whole.passages(term, group, _MORE_PASSAGES))}
 
     def _comparison(self, groups: list[str]) -> "Comparison":

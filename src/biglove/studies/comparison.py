@@ -28,6 +28,7 @@ from biglove.studies.groups import (
     classified,
     count_ordered,
     divide,
+    group_named,
     listed,
     numbered,
 )
@@ -174,8 +175,9 @@ class Comparison:
             ((float(results.q[n]), len(terms)) for n in terms if results.keys[n] == key), None
         )
 
-    def passages(self, term: str, group: str, topn: int = 10) -> list[Row]:
+    def passages(self, term: str, group: Any, topn: int = 10) -> list[Row]:
         """So many of the uses that count for a group, spread evenly through it."""
+        topn, group = checked_count(topn, "topn"), group_named(group, self.groups)
         _, (_, starts, stops) = self._found([term])
         labels = self._design.groups[self.corpus.owners[starts]]
         own = np.flatnonzero(labels == self.groups.index(group))
@@ -395,5 +397,7 @@ def compare(
     distance, and `periods` then cuts it. A group needs `min_count` uses of a term, and `among`
     lists the terms to rank. The other options are `seed`, `threads` and those for reading.
     """
+    if words is not None and options.get("among") is not None:
+        raise BigloveError("give --words or --among, not both")
     comparison = Comparison(model, corpus, by, **options)
     return comparison.ranked(topn, details) if words is None else comparison.terms(words)

@@ -71,16 +71,21 @@ def count_ordered(records: Sequence[Record]) -> int:
     return sum(_value(label) is not None for label in {*map(Record.label_text, records)})
 
 
+def group_named(label: Any, names: Sequence[str]) -> str:
+    meaning = label_meaning(str(label))
+    for name in names:
+        if label_meaning(name) == meaning:
+            return name
+    raise BigloveError(f"there is no group {str(label)!r}. The groups: {listed(names)}")
+
+
 def divide(
     corpus: Concordance, periods: Periods = None, chosen: Iterable[Any] | None = None
 ) -> Groups:
     names, labels = classified(corpus.records, periods)
     if chosen is not None:
-        known = {label_meaning(name): name for name in names}
-        wanted = [chosen] if isinstance(chosen, str) else [*map(str, chosen)]
-        if unknown := [name for name in wanted if label_meaning(name) not in known]:
-            raise BigloveError(f"there is no group {unknown[0]!r}. The groups: {listed(names)}")
-        names = [*dict.fromkeys(known[label_meaning(name)] for name in wanted)]
+        wanted = [chosen] if isinstance(chosen, str) else chosen
+        names = [*dict.fromkeys(group_named(label, names) for label in wanted)]
     labels = _without_copies(corpus, labels, {*names})
     return numbered(_large_enough(names, Counter(labels), corpus.records[0]), labels)
 
