@@ -10,7 +10,8 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
 from biglove import BigloveError, Classifier
-from biglove.classifiers import blend, learners, svm
+from biglove.classifiers import blend, learners
+from biglove.kernels import linear_svm
 
 
 def examples(size, width, count):
@@ -18,11 +19,11 @@ def examples(size, width, count):
     return rows, np.arange(size) % count
 
 
-@pytest.mark.parametrize("count", [3, svm.AT_ONCE])
+@pytest.mark.parametrize("count", [3, linear_svm.AT_ONCE])
 def test_svms_match_liblinear(count):
     (rows, classes), costs = examples(80, 30, count), np.linspace(0.05, 1, count)
     members = classes[:, None] == np.arange(count)
-    weights, biases = svm.fit_svms(rows, members, costs, 0, tolerance=1e-6, most_passes=5000)
+    weights, biases = linear_svm.fit_svms(rows, members, costs, 0, tolerance=1e-6, most_passes=5000)
     for m, cost in enumerate(costs):
         twin = LinearSVC(C=cost, tol=1e-8).fit(rows.toarray(), members[:, m])
         expected = np.append(twin.coef_, twin.intercept_)
@@ -32,7 +33,7 @@ def test_svms_match_liblinear(count):
 def test_a_pass_matches_numpy():
     rows, classes = examples(20, 30, 3)
     members, order = classes[:, None] == np.arange(3), np.random.default_rng(0).permutation(20)
-    weights, biases = svm.fit_svms(rows, members, np.full(3, 0.5), 0, most_passes=1)
+    weights, biases = linear_svm.fit_svms(rows, members, np.full(3, 0.5), 0, most_passes=1)
     sides = np.where(members, 1, -1)
     expected = np.zeros((31, 3))
     for row, side in zip(np.c_[rows.toarray(), np.ones(20)][order], sides[order], strict=True):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import minimize_scalar
 
-from biglove.classifiers.svm import AT_ONCE, fit_svms
+from biglove.kernels.linear_svm import AT_ONCE, fit_svms
 from biglove.runtime.arrays import Floats
 from biglove.runtime.machine import Machine
 

@@ -1,6 +1,6 @@
 """Linear SVMs with the squared hinge loss, by dual coordinate descent, sixteen at a time.
 
-Each tells one class from the rest, as in LIBLINEAR. But their weights lie sign by sign, so one
+Each tells one class from the rest, as in LIBLINEAR. But their weights lie side by side, so one
 pass over the texts, and one cache line for each feature, serves them all. In place of this,
 scikit-learn's `LinearSVC` with `tol=0.1` is as accurate, but takes 14 to 17 times the CPU time to
 fit the default learner on 20 Newsgroups and SST.
@@ -129,12 +129,12 @@ def _for_cells(context: Any, builder: Any, signature: Any, values: Any, visit: A
         context.make_array(kind)(context, builder, array).data
         for kind, array in zip(kinds, [*arrays, values[1]], strict=True)
     )
-    whole = cgutils.intp_t
-    rest = builder.sub(stop, builder.srem(builder.sub(stop, start), whole(_UNROLLED)))
+    index = cgutils.intp_t
+    rest = builder.sub(stop, builder.srem(builder.sub(stop, start), index(_UNROLLED)))
     for first, last, step in ((start, rest, _UNROLLED), (rest, stop, 1)):
-        with cgutils.for_range_slice(builder, first, last, whole(step)) as (at, _):
+        with cgutils.for_range_slice(builder, first, last, index(step)) as (at, _):
             for part in range(step):
-                cell = builder.add(at, whole(part))
-                column = builder.sext(builder.load(builder.gep(columns, [cell])), whole)
-                feature = builder.gep(weights, [builder.mul(column, whole(AT_ONCE))])
+                cell = builder.add(at, index(part))
+                column = builder.sext(builder.load(builder.gep(columns, [cell])), index)
+                feature = builder.gep(weights, [builder.mul(column, index(AT_ONCE))])
                 visit(Lanes.load(builder, builder.gep(numbers, [cell]), 1), feature, part)
