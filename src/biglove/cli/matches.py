@@ -1,31 +1,14 @@
 """Printing and writing keys with their scores, which several verbs do."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from biglove.cli.printing import print_json, print_table
-from biglove.reporting import log
+from biglove.cli.printing import print_json, print_table, write_rows
 
 if TYPE_CHECKING:
     from biglove.vectors.model import Matches, Vectors
 
 MATCH = ("key", "score", "count")
-
-
-def checked_table(output: str | None, overwrite: bool, *inputs: str | None) -> Path | None:
-    if not output:
-        return None
-    from biglove.tables.writer import check_output
-
-    return check_output(output, overwrite, inputs=inputs)
-
-
-def write_lists(table: Path, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    from biglove.tables.writer import write_table
-
-    write_table(table, header, rows)
-    log.warning(f"wrote {len(rows):,} rows to {table}")
 
 
 def counted(vectors: "Vectors", matches: "Matches") -> list[tuple[str, float, int | None]]:
@@ -35,6 +18,15 @@ def counted(vectors: "Vectors", matches: "Matches") -> list[tuple[str, float, in
 
 def shown_match(key: str, score: float, count: int | None) -> list[str]:
     return [key, f"{score:.3f}", f"{count:,}" if count else ""]
+
+
+def report_matches(
+    vectors: "Vectors", matches: "Matches", table: Path | None, as_json: bool
+) -> None:
+    if table:
+        write_rows(table, MATCH, counted(vectors, matches))
+    if as_json or not table:
+        print_matches(vectors, matches, as_json)
 
 
 def print_matches(vectors: "Vectors", matches: "Matches", as_json: bool, forms: int = 0) -> None:

@@ -1,9 +1,10 @@
-"""Printing results."""
+"""Printing results, and writing them as tables."""
 
 import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f]")
@@ -18,6 +19,13 @@ def printable(text: str) -> str:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
+
+
+def print_result(as_json: bool, value: Any, line: str) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        print(printable(line))
 
 
 def print_table(rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
@@ -37,3 +45,19 @@ def print_table(rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
 def tell(message: str) -> None:
     """Print what is no result."""
     print(printable(message), file=sys.stderr)
+
+
+def checked_table(output: str | None, overwrite: bool, *inputs: object) -> Path | None:
+    """Refuse an output before the work begins."""
+    if output is None:
+        return None
+    from biglove.tables.writer import check_output
+
+    return check_output(output, overwrite, inputs=inputs)
+
+
+def write_rows(table: Path, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    from biglove.tables.writer import write_table
+
+    write_table(table, header, rows)
+    tell(f"Wrote {len(rows):,} row{'s' * (len(rows) != 1)} to {table}")

@@ -10,15 +10,15 @@ from cyclopts import Parameter
 
 import biglove
 from biglove.cli.app import TABLE, Count, Json, MinCount, Model, Only, Overwrite, app
-from biglove.cli.matches import (
-    MATCH,
+from biglove.cli.matches import MATCH, counted, print_matches, report_matches, shown_match
+from biglove.cli.printing import (
     checked_table,
-    counted,
-    print_matches,
-    shown_match,
-    write_lists,
+    print_json,
+    print_result,
+    print_table,
+    printable,
+    write_rows,
 )
-from biglove.cli.printing import print_json, print_table, printable
 from biglove.errors import BigloveError, UnknownKeyError
 from biglove.reporting import log
 from biglove.vectors import options
@@ -93,7 +93,7 @@ def neighbors(
         for row in counted(vectors, found)
     ]
     if table:
-        write_lists(table, ["query", *MATCH], rows)
+        write_rows(table, ["query", *MATCH], rows)
         if not json:
             return
     if queries is None:
@@ -129,21 +129,14 @@ def analogy(
     found = vectors.analogy(
         a, b, c, count, only, exact=exact, distinct=distinct, min_count=min_count, among=candidates
     )
-    if table:
-        write_lists(table, MATCH, counted(vectors, found))
-    if json or not table:
-        print_matches(vectors, found, json)
+    report_matches(vectors, found, table, json)
 
 
 @app.command
 def similarity(model: Model, first: str, second: str, /, *, json: Json = False) -> None:
     """Print the cosine similarity of two words or texts."""
-    vectors = biglove.load(model)
-    score = vectors.similarity(first, second)
-    if json:
-        print_json({"similarity": score})
-    else:
-        print(f"{score:.3f}")
+    score = biglove.load(model).similarity(first, second)
+    print_result(json, {"similarity": score}, f"{score:.3f}")
 
 
 @app.command
@@ -197,10 +190,7 @@ def export(
     if format != "biglove":
         check_not_input(file, [model])
     written = biglove.load(model).export(file, format, overwrite, top=top, half=half)
-    if json:
-        print_json({"file": file, "vectors": written})
-    else:
-        print(printable(f"Wrote {written:,} vectors to {file}"))
+    print_result(json, {"file": file, "vectors": written}, f"Wrote {written:,} vectors to {file}")
 
 
 def _read_list(file: str | None) -> list[str] | None:

@@ -19,7 +19,15 @@ from biglove.cli.app import (
     paths,
     several,
 )
-from biglove.cli.printing import print_json, print_table, printable, tell
+from biglove.cli.printing import (
+    checked_table,
+    print_json,
+    print_result,
+    print_table,
+    printable,
+    tell,
+    write_rows,
+)
 from biglove.errors import BigloveError
 from biglove.reporting import log
 from biglove.settings import Document
@@ -87,8 +95,6 @@ def compare(
     json: Json = False,
 ) -> None:
     """Rank the terms whose use differs most between groups of documents."""
-    from biglove.tables.writer import check_output, write_table
-
     options = given(reading, document=document, groups=groups, periods=_periods(periods, cuts))
     options.update(cluster_by=cluster_by, within=within, per=per, min_count=min_count, among=among)
     inputs = [model, corpus, among]
@@ -98,7 +104,7 @@ def compare(
         if not (words or per):
             raise BigloveError("--plot draws the paths of some terms. Name them with --words.")
         picture = plots.check_picture(plot, overwrite, inputs=inputs)
-    path = None if output is None else check_output(output, overwrite, inputs=inputs)
+    path = checked_table(output, overwrite, inputs)
     if count is None and not (json or path or words):
         count = _ON_A_SCREEN
     options.update(words=words, topn=count, details=details, seed=seed, threads=threads)
@@ -107,8 +113,7 @@ def compare(
         plots.save(plots.distances(rows) if per else plots.path(rows), picture)
     if path:
         flat = [dict(_columns(row)) for row in rows]
-        write_table(path, [*flat[0]], ([*map(row.get, flat[0])] for row in flat))
-        tell(f"Wrote {len(rows):,} terms to {output}")
+        write_rows(path, [*flat[0]], [[*map(row.get, flat[0])] for row in flat])
     if json:
         print_json(rows)
     elif words:
@@ -134,9 +139,7 @@ def passages(
     json: Json = False,
 ) -> None:
     """Show a word or phrase in context, with its file and row."""
-    from biglove.tables.writer import check_output, write_table
-
-    path = None if output is None else check_output(output, overwrite, inputs=[model, corpus])
+    path = checked_table(output, overwrite, model, corpus)
     vectors = None if model is None else biglove.load(model)
     concordance = biglove.Concordance(paths(corpus), vectors, **given(reading, document=document))
     rows, total = concordance.passages(query, count, width), concordance.count(query)
@@ -146,8 +149,7 @@ def passages(
         log.warning(f"{query!r} does not occur")
     if path:
         names = "file", "row", "before", "match", "after"
-        write_table(path, names, ([row[name] for name in names] for row in rows))
-        tell(f"Wrote {len(rows):,} passages to {output}")
+        write_rows(path, names, [[row[name] for name in names] for row in rows])
     if json:
         print_json(rows)
     elif not path:
@@ -167,13 +169,10 @@ def weat(
     json: Json = False,
 ) -> None:
     """Test whether words X are nearer than words Y to A, and further from B."""
-    from biglove.tables.writer import check_output, write_table
-
-    inputs = [models, targets, attributes]
-    path = None if output is None else check_output(output, overwrite, inputs=inputs)
+    path = checked_table(output, overwrite, models, targets, attributes)
     found = biglove.weat(map(biglove.load, models), targets, attributes, seed=seed)
     if path:
-        write_table(path, [*found], [[*found.values()]])
+        write_rows(path, [*found], [[*found.values()]])
     if json:
         print_json(found)
         return
@@ -212,11 +211,9 @@ def align(
     aligned = biglove.align(biglove.load(model), biglove.load(reference))
     aligned.save(output, overwrite)
     fit = aligned.training["alignment"]
-    if json:
-        print_json({"model": output, **fit})
-    else:
-        shared = f"{fit['anchors']:,} shared keys have a mean cosine of {fit['cosine']:.3f}"
-        print(printable(f"Saved {output}, where {shared} with the reference's"))
+    shared = f"{fit['anchors']:,} shared keys have a mean cosine of {fit['cosine']:.3f}"
+    line = f"Saved {output}, where {shared} with the reference's"
+    print_result(json, {"model": output, **fit}, line)
 
 
 @app.command
@@ -249,7 +246,6 @@ def explore(
     from biglove.explorer.reviewing import Reviews
     from biglove.explorer.server import notes_once, open_server
     from biglove.explorer.views import Views, model_names
-    from biglove.tables.writer import check_output
 
     if by is not None and not corpus:
         raise BigloveError("--by divides a corpus. Name it with --corpus.")
@@ -259,8 +255,7 @@ def explore(
         )
     options, division = given(reading, document=document), _periods(periods, cuts)
     vectors, other = biglove.load(model), None if compare is None else biglove.load(compare)
-    path = None if terms is None else check_output(terms, True, inputs=[model, compare, corpus])
-    reviews = Reviews(vectors, model, path)
+    reviews = Reviews(vectors, model, checked_table(terms, True, model, compare, corpus))
     concordance = comparison = None
     if corpus and by is None:
         concordance = biglove.Concordance(paths(corpus), vectors, keep_cells=True, **options)

@@ -1,18 +1,43 @@
 """The verbs that apply a model to a user's texts."""
 
 import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from typing import Annotated
+from itertools import tee
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 import biglove
 from biglove.classifiers.choices import Feature, Learner
-from biglove.cli.app import TABLE, Files, Json, Model, Overwrite, Texts, Unit, app, given, several
-from biglove.cli.printing import print_json, print_table, printable, tell
+from biglove.cli.app import (
+    TABLE,
+    CorpusFiles,
+    Files,
+    Json,
+    Model,
+    Overwrite,
+    Texts,
+    Unit,
+    app,
+    given,
+    several,
+)
+from biglove.cli.printing import (
+    checked_table,
+    print_json,
+    print_result,
+    print_table,
+    printable,
+    tell,
+)
 from biglove.reporting import log
+from biglove.settings import Document, ReadingOptions
 from biglove.tasks.sts_methods import StsMethod
 from biglove.vectors.options import Weighting
+
+if TYPE_CHECKING:
+    from biglove.tables.records import Record
 
 _TABLE = f"{TABLE} that keeps the other columns."
 
@@ -44,14 +69,11 @@ def embed(
     import numpy as np
 
     from biglove.readers.files import suffix_of
-    from biglove.tables.datasets import read_records
-    from biglove.tables.records import Reading
     from biglove.tables.writer import TABLE_SUFFIXES, check_output, write_results, writing
 
     path = check_output(output, overwrite, (".npy", *TABLE_SUFFIXES), inputs=[model, file])
     suffix = suffix_of(output)
-    options = Reading(**given(reading, document=document))
-    records = read_records(file, options, suffix != ".npy")
+    records = _records(file, reading, document, suffix != ".npy")
     rows = biglove.load(model).embed([record.text for record in records], weighting)
     if suffix == ".npy":
         with writing(path) as opened:
@@ -64,10 +86,9 @@ def embed(
         log.warning(
             f"{file}: zeros for {len(empty):,} texts with no known word, first row {empty[0] + 1:,}"
         )
-    if json:
-        print_json({"file": output, "texts": len(rows), "dim": rows.shape[1], "zeros": len(empty)})
-    else:
-        print(printable(f"Wrote {len(rows):,} vectors of {rows.shape[1]} dimensions to {output}"))
+    result = {"file": output, "texts": len(rows), "dim": rows.shape[1], "zeros": len(empty)}
+    line = "Wrote {texts:,} vectors of {dim} dimensions to {file}".format_map(result)
+    print_result(json, result, line)
 
 
 @app.command
@@ -185,13 +206,11 @@ def predict(
     json: Json = False,
 ) -> None:
     """Print a label for each text, in order."""
-    from biglove.tables.datasets import read_records
-    from biglove.tables.records import Reading
-    from biglove.tables.writer import check_output, write_results
+    from biglove.tables.writer import write_results
 
-    path = None if output is None else check_output(output, overwrite, inputs=[classifier, data])
+    path = checked_table(output, overwrite, classifier, data)
     loaded = biglove.Classifier.load(classifier)
-    records = read_records(data, Reading(**given(reading, document=document)), bool(path))
+    records = _records(data, reading, document, bool(path))
     guesses = loaded.predict([record.text for record in records])
     # A blank answer in a survey would otherwise count for one of the classes.
     labels = [g if r.text.strip() else None for r, g in zip(records, guesses, strict=True)]
@@ -204,3 +223,95 @@ def predict(
         print_json(labels)
     elif path is None:
         sys.stdout.writelines(f"{printable(label or '')}\n" for label in labels)
+
+
+@app.command
+def tokenize(
+    model: Model,
+    file: Texts,
+    /,
+    *,
+    output: Annotated[str, Parameter(alias="-o", help=f"A .txt file, or {_TABLE}")],
+    document: Unit = "auto",
+    reading: Files = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Write each text as the model's tokens, with its listed phrases joined by _."""
+    from biglove.readers.files import suffix_of
+    from biglove.tables.datasets import stream_records
+    from biglove.tables.records import Reading
+    from biglove.tables.writer import TABLE_SUFFIXES, check_output, write_results, writing
+    from biglove.vectors.phrase_joining import PhraseJoiner
+
+    path = check_output(output, overwrite, (".txt", *TABLE_SUFFIXES), inputs=[model, file])
+    is_table, vectors = suffix_of(output) != ".txt", biglove.load(model)
+    joiner, written = PhraseJoiner(vectors.lookup, vectors.search, as_exported=True), 0
+    records = stream_records(file, Reading(**given(reading, document=document)), is_table)
+
+    def lines(sources: Iterable["Record"]) -> Iterator[str]:
+        nonlocal written
+        for keys in joiner(record.text for record in sources):
+            written += 1
+            yield " ".join(keys)
+
+    if is_table:
+        records, again = (records, records) if isinstance(records, list) else tee(records)
+        write_results(path, records, ["tokens"], zip(lines(again)))
+    else:
+        with writing(path) as opened:
+            opened.writelines(
+                f"{line}\n".encode(errors="backslashreplace") for line in lines(records)
+            )
+    print_result(json, {"file": output, "texts": written}, f"Wrote {written:,} texts to {output}")
+
+
+@app.command
+def score(
+    model: Model,
+    corpus: CorpusFiles,
+    /,
+    *,
+    terms: Annotated[
+        str, Parameter(name="--list", help="A file of terms, or LIWC's FILE.dic[:CATEGORY].")
+    ],
+    against: Annotated[
+        str | None, Parameter(help="The opposite list, which makes the similarity a polarity.")
+    ] = None,
+    output: Results = None,
+    document: Unit = "auto",
+    reading: Files = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Count a list's terms in each text, and measure how near the text is to the list."""
+    from biglove.tables.writer import write_results
+
+    path = checked_table(output, overwrite, model, corpus, terms, against)
+    vectors = biglove.load(model)
+    records = _records(corpus, reading, document, bool(path))
+    rows = biglove.score(vectors, records, terms, against)
+    if path:
+        write_results(path, records, [*rows[0]], ([*row.values()] for row in rows))
+        tell(f"Wrote {len(rows):,} rows to {output}")
+    if json:
+        print_json(rows)
+    elif not path:
+        shown = (
+            [record.place, *map(_shown, row.values())]
+            for record, row in zip(records, rows, strict=True)
+        )
+        print_table([["text", *rows[0]], *shown])
+
+
+def _shown(value: float | None) -> str:
+    return "-" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
+
+
+def _records(
+    data: str | list[str], reading: ReadingOptions | None, document: Document, keep_cells: bool
+) -> "list[Record]":
+    from biglove.tables.datasets import read_records
+    from biglove.tables.records import Reading
+
+    return read_records(data, Reading(**given(reading, document=document)), keep_cells)

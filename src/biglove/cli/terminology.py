@@ -1,33 +1,16 @@
-"""The verbs that list a corpus's terms, and that find them in texts."""
+"""The verbs that list a corpus's terms."""
 
-from collections.abc import Iterable, Iterator
-from itertools import tee
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 import biglove
-from biglove.cli.app import (
-    TABLE,
-    CorpusFiles,
-    Count,
-    Files,
-    Json,
-    MinCount,
-    Model,
-    Only,
-    Overwrite,
-    Texts,
-    Unit,
-    app,
-    given,
-    several,
-)
-from biglove.cli.matches import MATCH, checked_table, counted, print_matches, write_lists
-from biglove.cli.printing import print_json, print_table, printable, tell
+from biglove.cli.app import TABLE, Count, Json, MinCount, Model, Only, Overwrite, app, several
+from biglove.cli.matches import print_matches, report_matches
+from biglove.cli.printing import checked_table, print_json, print_table, tell
 from biglove.errors import BigloveError
-from biglove.reporting import log
+from biglove.vectors.options import checked_count
 
 Review = Annotated[str | None, Parameter(alias="-o", help=f"Write a list to review, as {TABLE}.")]
 Synonyms = Annotated[
@@ -49,11 +32,7 @@ def phrases(
     """List the corpus's terminology, best first."""
     table = checked_table(output, overwrite, model)
     vectors = biglove.load(model)
-    found = vectors.terminology(count, min_count=min_count)
-    if table:
-        write_lists(table, MATCH, counted(vectors, found))
-    if json or not table:
-        print_matches(vectors, found, json)
+    report_matches(vectors, vectors.terminology(count, min_count=min_count), table, json)
 
 
 @app.command
@@ -90,12 +69,12 @@ def expand(
     found = vectors.expand(accepted, rejected, count, only, min_count=min_count)
     if rules:
         write_synonyms(rules, [vectors.embedding.matcher.spelled_out(accepted)])
-        log.warning(f"wrote {len(accepted):,} accepted terms to {synonyms}")
+        tell(f"Wrote {len(accepted):,} accepted terms to {synonyms}")
     if path:
         added = add_suggestions(table, vectors, found)
         table.save(path)
-        log.warning(
-            f"wrote {output}, with {added:,} new terms. Put yes or no under keep, then pass it as "
+        tell(
+            f"Wrote {output}, with {added:,} new terms. Put yes or no under keep, then pass it as "
             "--seeds."
         )
     print_matches(vectors, found, json, forms=3)
@@ -119,7 +98,6 @@ def variants(
     from biglove.tables.term_lists import read_term_table
     from biglove.tasks.review import add_variants, new_variants, variant_table, write_synonyms
     from biglove.tasks.synonym_rules import synonym_rules
-    from biglove.vectors.options import checked_count
 
     path, rules = _check_outputs(model, reviewed, output, synonyms, overwrite)
     count = None if count is None else checked_count(count)
@@ -133,110 +111,18 @@ def variants(
         # A row that the reviewer deleted is found again, and must not pass as accepted.
         groups = synonym_rules([p[:3] for p in (table.pairs() if reviewed is None else judged)])
         write_synonyms(rules, groups)
-        log.warning(f"wrote {len(groups):,} rules to {synonyms}")
+        tell(f"Wrote {len(groups):,} rules to {synonyms}")
     if path:
         table.save(path)
         sure = sum(pair.is_sure for pair in found)
-        log.warning(
-            f"wrote {output}, with {len(found):,} new pairs, {sure:,} of them marked yes. Put yes "
+        tell(
+            f"Wrote {output}, with {len(found):,} new pairs, {sure:,} of them marked yes. Put yes "
             "or no under keep, then pass it as --reviewed."
         )
     if json:
         print_json([pair._asdict() for pair in found])
     elif not (path or rules):
         print_table(([*pair[:3], f"{pair.score:.3f}"] for pair in found), 3)
-
-
-@app.command
-def tokenize(
-    model: Model,
-    file: Texts,
-    /,
-    *,
-    output: Annotated[
-        str, Parameter(alias="-o", help=f"A .txt file, or {TABLE} that keeps the other columns.")
-    ],
-    document: Unit = "auto",
-    reading: Files = None,
-    overwrite: Overwrite = False,
-    json: Json = False,
-) -> None:
-    """Write each text as the model's tokens, with its listed phrases joined by _."""
-    from biglove.readers.files import suffix_of
-    from biglove.tables.datasets import stream_records
-    from biglove.tables.records import Reading, Record
-    from biglove.tables.writer import TABLE_SUFFIXES, check_output, write_results, writing
-    from biglove.vectors.phrase_joining import PhraseJoiner
-
-    path = check_output(output, overwrite, (".txt", *TABLE_SUFFIXES), inputs=[model, file])
-    is_table, vectors = suffix_of(output) != ".txt", biglove.load(model)
-    joiner, written = PhraseJoiner(vectors.lookup, vectors.search, as_exported=True), 0
-    records = stream_records(file, Reading(**given(reading, document=document)), is_table)
-
-    def lines(sources: Iterable[Record]) -> Iterator[str]:
-        nonlocal written
-        for keys in joiner(record.text for record in sources):
-            written += 1
-            yield " ".join(keys)
-
-    if is_table:
-        records, again = (records, records) if isinstance(records, list) else tee(records)
-        write_results(path, records, ["tokens"], zip(lines(again)))
-    else:
-        with writing(path) as opened:
-            opened.writelines(
-                f"{line}\n".encode(errors="backslashreplace") for line in lines(records)
-            )
-    if json:
-        print_json({"file": output, "texts": written})
-    else:
-        print(printable(f"Wrote {written:,} texts to {output}"))
-
-
-@app.command
-def score(
-    model: Model,
-    corpus: CorpusFiles,
-    /,
-    *,
-    terms: Annotated[
-        str, Parameter(name="--list", help="A file of terms, or LIWC's FILE.dic[:CATEGORY].")
-    ],
-    against: Annotated[
-        str | None, Parameter(help="The opposite list, which makes the similarity a polarity.")
-    ] = None,
-    output: Annotated[
-        str | None, Parameter(alias="-o", help=f"Write {TABLE} that keeps the other columns.")
-    ] = None,
-    document: Unit = "auto",
-    reading: Files = None,
-    overwrite: Overwrite = False,
-    json: Json = False,
-) -> None:
-    """Count a list's terms in each text, and measure how near the text is to the list."""
-    from biglove.tables.datasets import read_records
-    from biglove.tables.records import Reading
-    from biglove.tables.writer import write_results
-
-    path = checked_table(output, overwrite, model, *corpus, terms, against)
-    vectors = biglove.load(model)
-    records = read_records(corpus, Reading(**given(reading, document=document)), bool(path))
-    rows = biglove.score(vectors, records, terms, against)
-    if path:
-        write_results(path, records, [*rows[0]], ([*row.values()] for row in rows))
-        tell(f"Wrote {len(rows):,} rows to {output}")
-    if json:
-        print_json(rows)
-    elif not path:
-        shown = (
-            [record.place, *map(_shown, row.values())]
-            for record, row in zip(records, rows, strict=True)
-        )
-        print_table([["text", *rows[0]], *shown])
-
-
-def _shown(value: float | None) -> str:
-    return "-" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
 
 
 def _check_outputs(
