@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from biglove.vectors.model import Vectors
 
 _BLUE, _ORANGE = "#0b6bcb", "#a8480a"
-_MOST_TRIED = 3000
-_MOST_PATHS, _MOST_STOPS, _MOST_TICKS = 8, 40, 15
+_MOST_LABELS = 3000
+_MOST_PATHS, _MOST_GROUPS, _MOST_TICKS = 8, 40, 15
 
 
 class Picture(Figure):
@@ -43,20 +43,20 @@ def map(vectors: "Vectors", query: str | None = None) -> Figure:
     axes.set_title("The most frequent keys" if whole else f"Around {query}", parse_math=False)
     axes.set(xlim=(-0.08, 1.08), ylim=(-0.03, 1.05))
     axes.set_axis_off()
-    colours = [_ORANGE if is_bigram else _BLUE for is_bigram in found.is_bigram]
+    colours = [_ORANGE if is_phrase else _BLUE for is_phrase in found.is_phrase]
     dots: dict[str, Any] = {"s": 2, "alpha": 0.25} if whole else {"s": 10, "alpha": 0.6}
     axes.scatter(found.places[:, 0], found.places[:, 1], c=colours, linewidths=0, **dots)
     # Labels go in order of merit wherever there is room, judged by a letter's usual size.
     letter, line = 0.085 / figure.get_figwidth(), (0.3 if whole else 0.17) / figure.get_figheight()
     taken: list[tuple[float, float, float]] = []
     # As the most frequent, they would take the room of labels that say what lies there.
-    untelling = {*vectors.settings.get("function_words", ())} if whole else set()
+    function_words = {*vectors.settings.get("function_words", ())} if whole else set()
     for key, (x, y), colour in zip(
-        found.keys[:_MOST_TRIED], found.places.tolist(), colours, strict=False
+        found.keys[:_MOST_LABELS], found.places.tolist(), colours, strict=False
     ):
         half = letter * (len(key) + (3 if whole else 1)) / 2
         has_room = all(abs(x - a) > half + reach or abs(y - b) > line for a, b, reach in taken)
-        if has_room and key not in untelling:
+        if has_room and key not in function_words:
             style = {"color": colour} if whole or taken else {"color": "black", "weight": "bold"}
             axes.text(x, y + 0.008, key, style, size=9, ha="center", parse_math=False)
             taken.append((x, y, half))
@@ -98,8 +98,8 @@ def coverage(found: "Coverage") -> Figure:
 def path(terms: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> Figure:
     """Draw each term's way through the groups, from what `compare` gives for `words`."""
     terms = [terms] if isinstance(terms, Mapping) else terms
-    if not 0 < len(terms) <= _MOST_PATHS or len(terms[0]["groups"]) > _MOST_STOPS:
-        raise BigloveError(f"a picture holds 1 to {_MOST_PATHS} words in {_MOST_STOPS} groups")
+    if not 0 < len(terms) <= _MOST_PATHS or len(terms[0]["groups"]) > _MOST_GROUPS:
+        raise BigloveError(f"a picture holds 1 to {_MOST_PATHS} words in {_MOST_GROUPS} groups")
     height = max(3.2, 0.8 + 0.42 * len(terms[0]["groups"]))
     figure = Picture(figsize=(10, height * len(terms)), layout="constrained")
     panels = figure.subplots(len(terms), 2, squeeze=False, width_ratios=[2, 3])

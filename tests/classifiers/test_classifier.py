@@ -19,7 +19,7 @@ from biglove import BigloveError, Classifier, Embedder
 from biglove.classifiers import learners
 from biglove.classifiers.blend import validation_split
 from biglove.classifiers.choices import Feature, Learner
-from biglove.classifiers.features import Features, first_state
+from biglove.classifiers.features import Features, reading_state
 from biglove.tables.datasets import read_labelled
 from biglove.tables.folders import read_files
 from biglove.tables.records import Reading
@@ -37,7 +37,7 @@ def table(write, texts, labels):
 
 
 def test_terms_are_weighted_as_by_scikit_learn(texts):
-    features = Features([*texts, "", "cat cat cat"], [], first_state([]))
+    features = Features([*texts, "", "cat cat cat"], [], reading_state([]))
     (counts,) = features.term_counts(["words"])
     expected = TfidfTransformer(sublinear_tf=True).fit_transform(counts).toarray()
     assert counts.toarray()[-1].max() == 3
@@ -46,10 +46,10 @@ def test_terms_are_weighted_as_by_scikit_learn(texts):
 
 def test_spelling_learns_some_ngrams_and_counts_any_that_were_learned():
     every = np.sort(ngram_hashes(["horse"], range(3, 7))[1])
-    assert Features(["horse", "a"], [], first_state([])).spelling().count_nonzero(
+    assert Features(["horse", "a"], [], reading_state([])).spelling().count_nonzero(
         axis=1
     ).tolist() == [5 + 3, 1]
-    state = first_state([]) | {"ngrams": every, "ngram_widths": range(3, 7)}
+    state = reading_state([]) | {"ngrams": every, "ngram_widths": range(3, 7)}
     assert Features(["horse"], [], state).spelling().nnz == 5 + 4 + 3 + 2
 
 

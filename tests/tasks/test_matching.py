@@ -3,12 +3,12 @@ import pytest
 
 from biglove import Vectors
 from biglove.runtime.arrays import unit
-from biglove.tasks.matching import align
+from biglove.tasks.matching import align_pairs
 
 
 def test_sts_matches_only_the_forms_that_contexts_confirm(documentation):
     def score(first, second):
-        return next(align(documentation, [first], [second])).scores[0]
+        return next(align_pairs(documentation, [first], [second])).scores[0]
 
     assert score("the directories", "the directory") == 1
     assert max(score("the plane", "the plan"), score("an internet", "an international")) < 0.7
@@ -18,7 +18,7 @@ def test_sts_matches_only_the_forms_that_contexts_confirm(documentation):
 @pytest.mark.parametrize("year", ["1970", "1971"])
 def test_a_number_matches_a_number_but_hardly_counts(year):
     model = Vectors(["he", "1969", "1970"], np.array([[1, 0.5], [1, 2], [0.8, 2]]))
-    (found,) = align(model, ["he 1969"], [f"he {year}"])
+    (found,) = align_pairs(model, ["he 1969"], [f"he {year}"])
     keys = np.array(found.bags.keys)
     partners = dict(zip(keys[found.parts], keys[found.partners], strict=True))
     assert partners == {"he": "he", "1969": year, year: "1969"}
@@ -32,7 +32,7 @@ def test_alignment_matches_a_plain_search(phrased, prose):
         [*prose[:9], "", "cat", long, "cat dog"],
         [*(text[: 9 * n] for n, text in enumerate(prose[9:20])), " ".join(prose[400:450]), long],
     )
-    (found,) = align(phrased, firsts, seconds)
+    (found,) = align_pairs(phrased, firsts, seconds)
     units = unit(found.bags.vectors)
     assert np.bincount(found.texts).max() > 1000
     for text, part, partner in zip(found.texts, found.parts, found.partners, strict=True):

@@ -11,7 +11,7 @@ import numpy as np
 
 from biglove.classifiers import learners
 from biglove.classifiers.choices import Feature, Learner
-from biglove.classifiers.features import OF_VECTORS, Features, first_state
+from biglove.classifiers.features import OF_VECTORS, Features, reading_state
 from biglove.errors import BigloveError, explained
 from biglove.readers.values import checked_labels, checked_texts
 from biglove.runtime.atomic import sole_writer
@@ -66,7 +66,7 @@ class Classifier:
             raise BigloveError("a classifier needs a label for each text, and two different labels")
         chosen = [*dict.fromkeys(features)] or usual_features(learner, texts)
         given = [vectors, *filter(None, [also])]
-        models, state = given if set(chosen) & set(OF_VECTORS) else [], first_state(given)
+        models, state = given if set(chosen) & set(OF_VECTORS) else [], reading_state(given)
         found = Features(paper_filtered(texts) if paper_filter else texts, models, state)
         terms = sum(counts.shape[1] for counts in found.term_counts(chosen))
         arrays = learners.learn(learner, found.matrix(chosen), classes, terms, seed % 2**32)

@@ -61,8 +61,8 @@ def classify(
         parts.append(read_labelled(files if test is None else read_files(test), "test", reading))
     parts = [*map(_polar, parts)] if binary else _one_spelling(parts)
     _check(parts)
-    taught, tested = parts if len(parts) == 2 else _hold_out(parts[0], seed)
-    classifier = Classifier.fit(vectors, taught.texts, taught.labels, seed=seed, **options)
+    training, tested = parts if len(parts) == 2 else _hold_out(parts[0], seed)
+    classifier = Classifier.fit(vectors, training.texts, training.labels, seed=seed, **options)
     outcomes = Counter(zip(tested.labels, classifier.predict(tested.texts), strict=True))
     labels = sorted({*classifier.labels, *tested.labels})
     confusion = [[outcomes[true, taken] for taken in labels] for true in labels]
@@ -72,7 +72,7 @@ def classify(
                 vectors, parts[0].texts, parts[0].labels, seed=seed, **options
             )
         classifier.save(save, overwrite)
-    sizes = len(taught.texts), len(tested.texts)
+    sizes = len(training.texts), len(tested.texts)
     accuracy = int(np.trace(confusion)) / sizes[1]
     return Report(accuracy, labels, confusion, *sizes, len(parts) == 1, classifier)
 

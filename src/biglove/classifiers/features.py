@@ -23,7 +23,7 @@ OF_VECTORS = ("vectors", "mean", "distribution")
 
 _NEGATIONS = {"not", "no", "never", "nor", "neither", "nothing", "cannot", "without", "hardly"}
 _NEGATED_WORDS = 4
-_SIGN = re.compile(r"[!?]|[.,;:]+")
+_PUNCTUATION = re.compile(r"[!?]|[.,;:]+")
 # The mean vector's length, beside the length 1 of each kind of term.
 _VECTOR_SCALE = 0.5
 _FEW_OOV = 0.05
@@ -31,7 +31,7 @@ _FEW_OOV = 0.05
 _WIDTHS = 3, 5
 
 
-def first_state(models: Sequence[Vectors]) -> dict[str, Any]:
+def reading_state(models: Sequence[Vectors]) -> dict[str, Any]:
     """How to read texts: as the models do, whether or not their vectors are among the features."""
     segment = any(model.lookup.tokenizer.segment for model in models)
     return {"segment": segment, "ngram_widths": _WIDTHS}
@@ -59,7 +59,7 @@ class Features:
         return [getattr(self, f"_{name}") for name in ("words", "bigrams") if name in names]
 
     def bow(self) -> sparse.csr_array:
-        (owners, ids, _), is_word = self._tokens, ~self._are_signs
+        (owners, ids, _), is_word = self._tokens, ~self._is_punctuation
         return self._count("bow", owners[is_word], ids[is_word], len(self._texts))
 
     def spelling(self) -> sparse.csr_array:
@@ -104,7 +104,7 @@ class Features:
             parts = tokenizer.split(piece)
             for place, part in enumerate(parts):
                 if part:
-                    tokens += [part] if place % 2 else _SIGN.findall(part)
+                    tokens += [part] if place % 2 else _PUNCTUATION.findall(part)
             # Terms only add to the words, since those of an address tell classes apart too.
             others = filterfalse({*parts[1::2]}.__contains__, terms(piece))
             tokens += [term for term in others if not term.replace("'", "").isalnum()]
@@ -116,7 +116,7 @@ class Features:
         return owners, ids, tokens
 
     @cached_property
-    def _are_signs(self) -> Flags:
+    def _is_punctuation(self) -> Flags:
         _, ids, tokens = self._tokens
         return np.array([not token.strip("!?.,;:") for token in tokens], np.bool_)[ids]
 
@@ -125,7 +125,7 @@ class Features:
         """A word soon after an English negation is another term: "not very good" is not "good"."""
         owners, ids, tokens = self._tokens
         negates = np.array([t in _NEGATIONS or t.endswith("n't") for t in tokens], np.bool_)[ids]
-        stops = self._are_signs
+        stops = self._is_punctuation
         places = np.arange(len(ids))
         negation = np.maximum.accumulate(np.where(np.roll(negates, 1), places - 1, -1))
         edge = np.maximum.accumulate(np.where(stops | (np.diff(owners, prepend=-1) > 0), places, 0))

@@ -12,17 +12,17 @@ def examples(vectors: Vectors) -> Json:
     """Some `keys` and, by view, a text for each field. A tiny model gives only the keys."""
     words, phrases = _subjects(vectors)
     found: Json = {"keys": words[:_SHOWN] + phrases[:_SHOWN]}
-    kin = _closest_kin(vectors, phrases or words)
-    if len(kin) < 2:
+    near = _two_nearest(vectors, phrases or words)
+    if len(near) < 2:
         return found
-    first, second = _unlike(vectors, [*kin])
+    first, second = _unlike(vectors, [*near])
     low, high = _unlike(vectors, words + phrases)
     inflected = [(w, form) for w in words for form in vectors.forms(w)[:2] if len(form) > len(w)]
-    (a, b), (c, _) = inflected[:2] if inflected[1:] else ((first, kin[first][0]), (second, ""))
+    (a, b), (c, _) = inflected[:2] if inflected[1:] else ((first, near[first][0]), (second, ""))
     return found | {
-        "list": {"terms": ", ".join([first, *kin[first]])},
+        "list": {"terms": ", ".join([first, *near[first]])},
         "analogy": {"a": a, "b": b, "c": c},
-        "texts": {"a": f"{first}, {second}", "b": f"{kin[second][0]}, {kin[first][0]}"},
+        "texts": {"a": f"{first}, {second}", "b": f"{near[second][0]}, {near[first][0]}"},
         "axis": {"low": low, "high": high},
     }
 
@@ -38,7 +38,7 @@ def _subjects(vectors: Vectors) -> tuple[list[str], list[str]]:
     return [key for key in usual if " " not in key], [key for key in usual if " " in key]
 
 
-def _closest_kin(vectors: Vectors, keys: list[str]) -> dict[str, list[str]]:
+def _two_nearest(vectors: Vectors, keys: list[str]) -> dict[str, list[str]]:
     """Each key's two nearest of its own kind that share no word with it, the closest first."""
     found = {}
     for key, near in zip(keys, vectors.neighbors(keys, _NEAREST, distinct=True), strict=True):

@@ -15,13 +15,13 @@ from biglove.explorer.answering import Json, view, views_of
 from biglove.explorer.changes import changes
 from biglove.explorer.comparing import GroupViews
 from biglove.explorer.completions import Completions
+from biglove.explorer.directions import along_axis, idioms, summed_words
 from biglove.explorer.examples import examples
 from biglove.explorer.passage_rows import PassageRows
 from biglove.explorer.remarks import describe, remarks, scored, split
 from biglove.explorer.reviewing import Reviews
 from biglove.runtime.arrays import unit
-from biglove.tasks import insight
-from biglove.tasks.matching import Alignment, align
+from biglove.tasks.matching import Alignment, align_pairs
 from biglove.vectors.model import Matches, Vectors
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ class Views:
             return answer
         only, answer["has_kinds"] = _kind(vectors, only), bool(vectors.words and vectors.phrases)
         answer["neighbors"] = scored(vectors, vectors.most_similar(q, (), _LISTED, only))
-        if summed := insight.summed_words(vectors, q):
+        if summed := summed_words(vectors, q):
             words, total = summed
             near = vectors.most_similar(words, (), _LISTED + 1, only)
             near = [pair for pair in near if pair[0] != answer["query"]["key"]][:_LISTED]
@@ -127,7 +127,7 @@ class Views:
 
     @view
     def texts(self, a: str, b: str) -> Json:
-        (found,) = align(self._vectors, [a], [b])
+        (found,) = align_pairs(self._vectors, [a], [b])
         bags, parts = found.bags, [[*dict.fromkeys(own.tolist())] for own in found.bags.by_text()]
         if not all(parts):
             raise BigloveError("each text needs a word.")
@@ -153,7 +153,7 @@ class Views:
             return answer | {"lack": "Each end of the axis needs a word that has a vector."}
         if asked[2] and not keys:
             return answer | {"lack": "None of the words to place has a vector."}
-        placed = scored(vectors, insight.along_axis(vectors, lows, highs, keys))
+        placed = scored(vectors, along_axis(vectors, lows, highs, keys))
         return answer | {"keys": placed, "ends": [lows, highs]}
 
     @view
@@ -166,8 +166,7 @@ class Views:
             kept = (m for m in found if length in ("", str(min(len(tokens_of(ids[m[0]])), 4))))
             return scored(vectors, islice(kept, _RANKED))
 
-        terms, idioms = map(best, self._phrases)
-        return {"terms": terms, "idioms": idioms}
+        return dict(zip(("terms", "idioms"), map(best, self._phrases), strict=True))
 
     @view
     def map(self, q: str, only: Any, model: str) -> Json:
@@ -178,7 +177,7 @@ class Views:
             maps.neighbourhood_map(vectors, q, _kind(vectors, only)) if q else self._frequent_map
         )
         places = found.places.astype(float).round(5).tolist()
-        return {"keys": found.keys, "places": places, "phrases": found.is_bigram}
+        return {"keys": found.keys, "places": places, "phrases": found.is_phrase}
 
     @view
     def passages(self, q: str, more: str) -> Json:
@@ -200,7 +199,7 @@ class Views:
 
     @cached_property
     def _phrases(self) -> tuple[Matches, Matches]:
-        return self._vectors.terminology(len(self._vectors)), insight.idioms(self._vectors)
+        return self._vectors.terminology(len(self._vectors)), idioms(self._vectors)
 
     @cached_property
     def _frequent_map(self) -> Any:

@@ -332,15 +332,17 @@ class Comparison:
         labels, vectors = self._design.groups[documents], self._usage.vectors(starts, stops)
         members = [np.flatnonzero(labels == number) for number in range(len(groups))]
         means = np.array([vectors[own].sum(axis=0) / max(len(own), 1) for own in members])
-        for group, own, lean in zip(groups, members, _leaning(means, compared), strict=True):
-            best = own[np.argsort(-(vectors[own] @ lean), kind="stable")]
+        for group, own, deviation in zip(
+            groups, members, _deviations(means, compared), strict=True
+        ):
+            best = own[np.argsort(-(vectors[own] @ deviation), kind="stable")]
             firsts = np.sort(np.unique(documents[best], return_index=True)[1])[:_PASSAGES]
             group["passages"] = [self.corpus.passage(starts[n], stops[n]) for n in best[firsts]]
         if not compared.any():
             return
         (rows, table), tokens = self._candidates, {*self.model.lookup.tokenizer(key)}
         cosines = self._usage.directions(starts, stops, labels, len(groups)) @ table.T
-        gains = _leaning(cosines, compared)
+        gains = _deviations(cosines, compared)
         for number in np.flatnonzero(compared):
             near = best_ids(cosines[number], _SHORTLIST)
             near = rows[near[np.argsort(-gains[number, near], kind="stable")]].tolist()
@@ -370,7 +372,7 @@ def _measures(tested: Tested, term: int, q: float) -> Row:
     )
 
 
-def _leaning(values: Floats, compared: Flags) -> Floats:
+def _deviations(values: Floats, compared: Flags) -> Floats:
     """How each group's row differs from the mean of those compared."""
     return values - values[compared].mean(axis=0) if compared.any() else values
 

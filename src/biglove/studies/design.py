@@ -136,10 +136,10 @@ def _is_nested(clusters: Ints, design: Design) -> bool:
     kept = design.groups >= 0
     groups, own = design.groups[kept], clusters[kept]
     units = pair_numbers(groups, own)
-    peers, fellows = np.bincount(own)[own] - 1, np.bincount(units)[units] - 1
+    peers, peers_in_group = np.bincount(own)[own] - 1, np.bincount(units)[units] - 1
     repeats = peers > 0
     # With a value or so for each group, the column only names the groups again.
     if repeats.mean() < _FEWEST_REPEATS or np.count_nonzero(design.sizes(clusters) > 1) < 2:
         return False
     by_chance = 1 - np.sum((np.bincount(groups) / len(groups)) ** 2)
-    return bool(1 - np.mean(fellows[repeats] / peers[repeats]) <= _MOST_CROSSING * by_chance)
+    return bool(1 - np.mean(peers_in_group[repeats] / peers[repeats]) <= _MOST_CROSSING * by_chance)

@@ -12,7 +12,7 @@ from biglove.vectors.model import Vectors
 from biglove.vectors.options import Only
 
 MAP_KEYS, NEIGHBOURHOOD_KEYS = 20_000, 70
-_EPOCHS, _PUSHES = 200, 4
+_EPOCHS, _NEGATIVE_SAMPLES = 200, 4
 
 
 class Map(NamedTuple):
@@ -20,7 +20,7 @@ class Map(NamedTuple):
 
     keys: list[str]
     places: Floats
-    is_bigram: list[bool]
+    is_phrase: list[bool]
 
 
 def frequent_map(vectors: Vectors) -> Map:
@@ -34,8 +34,8 @@ def neighbourhood_map(vectors: Vectors, query: str, only: Only | None = None) ->
     """The query comes first."""
     keys = [query, *dict(vectors.most_similar(query, (), NEIGHBOURHOOD_KEYS, only))]
     places = project(np.array([vectors[key] for key in keys]), neighbours=5, spacing=1.0)
-    is_bigram = [(vectors.index(key) or 0) >= len(vectors.words) for key in keys]
-    return Map(keys, places, is_bigram)
+    is_phrase = [(vectors.index(key) or 0) >= len(vectors.words) for key in keys]
+    return Map(keys, places, is_phrase)
 
 
 def project(rows: Floats, neighbours: int, spacing: float = 0.0) -> Floats:
@@ -58,10 +58,10 @@ def _settle(places: Floats, nearest: NDArray[np.intp], spacing: float) -> None:
         rate = 1 - epoch / _EPOCHS
         for point in range(size):
             for rank in range(nearest.shape[1]):
-                # Nearer neighbours pull more often.
+                # Nearer neighbours attract more often.
                 if (epoch + point) % (1 + rank // 2):
                     continue
-                for draw in range(_PUSHES + 1):
+                for draw in range(_NEGATIVE_SAMPLES + 1):
                     state += STEP
                     drawn = np.int64(draw_below(state, size))
                     other = drawn if draw else nearest[point, rank]

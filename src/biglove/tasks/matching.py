@@ -44,7 +44,9 @@ class Alignment(NamedTuple):
         return np.asarray((matched / np.maximum(total, 1e-30)) ** 0.7)
 
 
-def align(vectors: Vectors, firsts: Sequence[str], seconds: Sequence[str]) -> Iterator[Alignment]:
+def align_pairs(
+    vectors: Vectors, firsts: Sequence[str], seconds: Sequence[str]
+) -> Iterator[Alignment]:
     """Yield the alignments of the pairs, a batch at a time."""
     sizes = np.array([len(a) + len(b) + 1 for a, b in zip(firsts, seconds, strict=True)], np.int64)
     for part in even_cuts(sizes, _CHARACTERS_AT_ONCE):
@@ -83,7 +85,6 @@ def _nearest(
     Texts of like lengths are padded to one shape, so that one product serves many.
     """
     partners, nearness = np.full(len(parts), -1), np.zeros(len(parts), np.float32)
-
     kinds = families.astype(np.int32)[parts]
 
     def match(own: Ints, other: Ints, cosines: Floats) -> None:

@@ -17,7 +17,7 @@ from biglove.tables.pairs import TextPairs, read_pairs
 from biglove.tables.records import Reading
 from biglove.tables.writer import check_output, write_results
 from biglove.tasks.evaluation import correlation
-from biglove.tasks.matching import align
+from biglove.tasks.matching import align_pairs
 from biglove.tasks.sts_methods import StsMethod
 from biglove.text.stop_words import paper_filtered
 from biglove.vectors.model import Vectors
@@ -134,7 +134,7 @@ def _features(
     if not firsts:
         return np.empty((0, 1))
     if method == "alignment" and not learning:
-        return np.concatenate([f.scores for f in align(models[0], firsts, seconds)])[:, None]
+        return np.concatenate([f.scores for f in align_pairs(models[0], firsts, seconds)])[:, None]
     sides = [*map(paper_filtered, (firsts, seconds))] if method == "paper" else [firsts, seconds]
     lengths = np.array([[len(text.split()) for text in side] for side in sides])
 
@@ -145,7 +145,7 @@ def _features(
         extra: Any = lengths if method == "paper" else []
         return np.column_stack([*cosines("frequency" if method == "cosine" else "mean"), *extra])
     aligned = []
-    for found in align(models[0], firsts, seconds):
+    for found in align_pairs(models[0], firsts, seconds):
         same, total = (found.by_text(found.weights * v) for v in (found.likeness == 1, 1))
         aligned.append(np.column_stack([found.scores, np.sort(same / (total + 1e-9))]))
     return np.column_stack(

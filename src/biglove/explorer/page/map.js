@@ -117,8 +117,8 @@ export function drawMap({ keys, places, phrases }, marked, state) {
   function zoom(factor, x = canvas.clientWidth / 2, y = canvas.clientHeight / 2) {
     const before = view.zoom;
     view.zoom = Math.min(Math.max(before * factor, 1), DEEPEST);
-    const slip = 1 - view.zoom / before;
-    pan((x - canvas.clientWidth / 2) * slip, (y - canvas.clientHeight / 2) * slip);
+    const shift = 1 - view.zoom / before;
+    pan((x - canvas.clientWidth / 2) * shift, (y - canvas.clientHeight / 2) * shift);
   }
   const reset = () => moved(Object.assign(view, { x: 0.5, y: 0.5, zoom: 1 }));
   // The key of the marked dot or the label under the pointer, or else of the nearest dot.

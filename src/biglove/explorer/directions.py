@@ -1,4 +1,4 @@
-"""Questions about a model as a whole."""
+"""Sums and differences of vectors: a phrase beside its words, and words along an axis."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from biglove.errors import BigloveError
 from biglove.runtime.arrays import Floats, unit
 from biglove.vectors.model import Vectors
 
-_FREQUENT_PHRASES = 5000
+_BEST_TERMS = 5000
 
 
 def summed_words(vectors: Vectors, text: str) -> tuple[list[str], Floats] | None:
@@ -24,11 +24,9 @@ def summed_words(vectors: Vectors, text: str) -> tuple[list[str], Floats] | None
 
 
 def idioms(vectors: Vectors) -> list[tuple[str, float]]:
-    """Return the frequent phrases and their cosines with their summed words, least first."""
-    if vectors.rule is None:
-        raise BigloveError("This model has no phrases in the space of its words.")
+    """Return the best terms and their cosines with their summed words, least first."""
     found = []
-    for key, _ in vectors.terminology(_FREQUENT_PHRASES):
+    for key, _ in vectors.terminology(_BEST_TERMS):
         # Initials, as in "u n", are no idiom.
         if (summed := summed_words(vectors, key)) and min(map(len, summed[0]), default=0) > 1:
             found.append((key, float(unit(summed[1]) @ unit(vectors[key]))))
@@ -41,7 +39,7 @@ def along_axis(
     """Return `keys`, or else words near the two ends, by their cosine with high minus low."""
     start, stop = (unit(_units(vectors, end).mean(axis=0)) for end in (low, high))
     if np.allclose(start, stop, atol=1e-5):
-        raise BigloveError("The two ends of the axis are the same, so nothing lies between them.")
+        raise BigloveError("the two ends of the axis are the same, so nothing lies between them.")
     keys = keys or [
         *{k: None for end in (low, high) for k, _ in vectors.most_similar(end, topn=12)}
     ]
