@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import biglove
 from biglove.tables.folders import read_files
-from biglove.tables.pairs import TextPairs, read_pairs
+from biglove.tables.pairs import read_pairs
 from biglove.tables.records import Reading
 from biglove.tasks.sts import predict_ratings, ranking_accuracy
 
@@ -17,14 +17,19 @@ PAIRS += [("cat", "iron", 0), ("plum pear", "sheep", 1), ("", "cat", 0)]
 
 
 @pytest.mark.parametrize("method", ["alignment", "cosine"])
-def test_a_file_is_scored_alone_as_among_others(phrased, method):
+def test_a_file_is_scored_alone_as_among_others(phrased, method, write):
     groups = [
-        TextPairs(str(n), *map(list, zip(*rows, strict=True)))
+        write("text1,text2,score\n" + "".join(f"{a},{b},{s}\n" for a, b, s in rows), f"{n}.csv")
         for n, rows in enumerate([PAIRS[:2], PAIRS[2:]])
     ]
     for group, scored in zip(groups, biglove.sts(phrased, groups, method=method).sets, strict=True):
         (alone,) = biglove.sts(phrased, [group], method=method).sets
         assert scored.scores == pytest.approx(alone.scores, abs=1e-6)
+
+
+def test_an_empty_list_of_training_files_is_refused(phrased, write):
+    with pytest.raises(biglove.BigloveError, match="holds no files"):
+        biglove.sts(phrased, write("text1,text2\ncat,dog\n", "p.csv"), [], method="paper")
 
 
 def test_pairs_are_scored_from_any_table(cli, model, write):

@@ -47,8 +47,8 @@ class StsResult:
 
 def sts(
     vectors: Vectors,
-    test: Data | list[TextPairs],
-    train: Data | list[TextPairs] | None = None,
+    test: Data,
+    train: Data | None = None,
     *,
     method: StsMethod = "alignment",
     also: Vectors | None = None,
@@ -69,8 +69,10 @@ def sts(
     test = [*test] if isinstance(test, Iterator) else test
     train = [*train] if isinstance(train, Iterator) else train
     path = None if output is None else check_output(output, overwrite, inputs=[test, train])
-    tests = _read(test, "test", reading, keep_cells=path is not None)
-    trains = [*map(_rated, _read([] if train is None else train, "train", reading))]
+    tests = read_pairs(read_files(test), "test", reading, keep_cells=path is not None)
+    trains = (
+        [] if train is None else [*map(_rated, read_pairs(read_files(train), "train", reading))]
+    )
     for group in trains:
         if len(set(group.scores)) < 2:
             raise BigloveError(f"{group.name}: training needs pairs with different scores")
@@ -98,12 +100,6 @@ def sts(
         write_results(path, records, ["similarity"], ([x] for s in sets for x in s.scores))
     found = [scored.pearson for scored in sets if scored.pearson is not None]
     return StsResult(float(np.mean(found)) if found else None, sets)
-
-
-def _read(data: Any, split: Any, reading: Reading, keep_cells: bool = False) -> list[TextPairs]:
-    if isinstance(data, list) and all(isinstance(group, TextPairs) for group in data):
-        return data
-    return read_pairs(read_files(data), split, reading, keep_cells=keep_cells)
 
 
 def _note_empty_texts(pairs: TextPairs) -> None:
