@@ -195,3 +195,11 @@ def test_chinese_is_segmented_without_vector_features(tmp_path, options):
     model = biglove.train(texts * 9, method="svd", dim=2, segment=True)
     Classifier.fit(model, texts * 9, labels * 9, **options).save(tmp_path)
     assert Classifier.load(tmp_path).predict(["音乐很好听", "今天的天气"]) == labels
+
+
+def test_binary_says_what_it_leaves_out(vectors, write, caplog):
+    train = write("text,label\ncat,0\ndog,1\niron,3\ngold,4\n", "train.csv")
+    test = write("text,label\npear,2\nplum,2\n", "test.csv")
+    with pytest.raises(biglove.BigloveError, match=r"test\.csv: --binary leaves out the label 2"):
+        biglove.classify(vectors, train, test, binary=True)
+    assert "neutral" not in caplog.text

@@ -82,7 +82,10 @@ def _polar(data: Labelled) -> Labelled:
     if others := set(data.labels) - set(_POLES):
         raise BigloveError(f"{data.name}: --binary needs the labels 0 to 4, not {min(others)!r}")
     kept = _chosen(data, (n for n, label in enumerate(data.labels) if _POLES[label]))
-    log.warning(f"{data.name}: left out {len(data.texts) - len(kept.texts):,} neutral texts")
+    if not kept.texts:
+        raise BigloveError(f"{data.name}: --binary leaves out the label 2, and so every text")
+    if neutral := len(data.texts) - len(kept.texts):
+        log.warning(f"{data.name}: left out {neutral:,} neutral texts")
     return Labelled(data.name, kept.texts, [str(_POLES[label]) for label in kept.labels])
 
 
@@ -98,7 +101,7 @@ def _check(parts: list[Labelled]) -> None:
             f"{name}: has only one class, {min(known, default='')!r}. Two are needed."
         )
     for part in parts:
-        if not part.texts or len(set(part.labels)) > _MOST_LABELS:
+        if len(set(part.labels)) > _MOST_LABELS:
             raise BigloveError(
                 f"{part.name}: has {len(set(part.labels)):,} different labels, and the limit is "
                 f"{_MOST_LABELS:,}. Is --label the right column?"
