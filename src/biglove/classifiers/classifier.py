@@ -119,7 +119,6 @@ def check_folder(folder: str | os.PathLike[str], overwrite: bool) -> None:
 def usual_features(learner: Learner, texts: Sequence[str]) -> list[Feature]:
     if learner not in ("blend", "logistic"):
         return ["bow" if learner == "naive-bayes" else "mean"]
-    is_short = sum(map(len, texts)) < _SHORT_TEXT * len(texts)
-    return (
-        ["words", "bigrams", "spelling", "vectors"] if is_short else ["words", "bigrams", "vectors"]
-    )
+    if sum(map(len, texts)) < _SHORT_TEXT * len(texts):
+        return ["words", "bigrams", "spelling", "vectors"]
+    return ["words", "bigrams", "vectors"]

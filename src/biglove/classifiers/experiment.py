@@ -62,15 +62,14 @@ def classify(
     parts = [*map(_polar, parts)] if binary else _one_spelling(parts)
     _check(parts)
     training, tested = parts if len(parts) == 2 else _hold_out(parts[0], seed)
-    classifier = Classifier.fit(vectors, training.texts, training.labels, seed=seed, **options)
+    options["seed"] = seed
+    classifier = Classifier.fit(vectors, training.texts, training.labels, **options)
     outcomes = Counter(zip(tested.labels, classifier.predict(tested.texts), strict=True))
     labels = sorted({*classifier.labels, *tested.labels})
     confusion = [[outcomes[true, taken] for taken in labels] for true in labels]
     if save is not None:
         if len(parts) == 1:
-            classifier = Classifier.fit(
-                vectors, parts[0].texts, parts[0].labels, seed=seed, **options
-            )
+            classifier = Classifier.fit(vectors, parts[0].texts, parts[0].labels, **options)
         classifier.save(save, overwrite)
     sizes = len(training.texts), len(tested.texts)
     accuracy = int(np.trace(confusion)) / sizes[1]

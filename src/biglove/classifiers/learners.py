@@ -40,7 +40,8 @@ def learn(learner: Learner, rows: Any, classes: Classes, terms: int, seed: int) 
             return blend(rows, classes, terms, seed)
         _check_memory(learner, len(classes), rows.shape[1], int(classes.max()) + 1)
         if learner == "logistic":
-            return _linear(LogisticRegression(max_iter=300).fit(rows, classes))
+            model = LogisticRegression(max_iter=300).fit(rows, classes)
+            return _with_two_columns({"weights": model.coef_.T, "biases": model.intercept_})
         if learner == "naive-bayes":
             if rows.min() < 0:
                 raise BigloveError("naive Bayes needs counts, so it cannot use vectors as features")
@@ -70,10 +71,6 @@ def _check_memory(learner: Learner, texts: int, features: int, classes: int) -> 
             f"--learner {learner} needs about {show_size(size)} of memory for {classes:,} labels, "
             f"but {show_size(limit)} is available. The default learner needs far less."
         )
-
-
-def _linear(model: Any) -> Arrays:
-    return _with_two_columns({"weights": model.coef_.T, "biases": model.intercept_})
 
 
 def _with_two_columns(arrays: Arrays) -> Arrays:

@@ -13,7 +13,7 @@ _COMPARED, _PEERS, _NEIGHBOURS = 10_000, 200, 6
 # A shorter distance is no change worth the name, however still the other keys stay.
 _STILL = 0.02
 _LEAST_SPREAD = 0.1
-# Between two models that differed only in their seed, the highest score was 3.2.
+# Two models that differ only in their seed reach about 3.
 _NOTABLE = 4.0
 
 

@@ -52,10 +52,8 @@ def weat(
         raise BigloveError("weat needs a model, or a list of them, as biglove.load gives")
     if any(isinstance(pair, str) or len(pair) != 2 for pair in (targets, attributes)):
         raise BigloveError("the targets are two lists of words, and so are the attributes")
-    seed, lists = (
-        checked("seed", seed),
-        [*map(_stored, _LISTS, [*targets, *attributes], [each] * 4)],
-    )
+    seed, sources = checked("seed", seed), zip(_LISTS, [*targets, *attributes], strict=True)
+    lists = [_stored(name, source, each) for name, source in sources]
     used = [[*chain.from_iterable(own.keys)] for own in lists]
     for first, second in (used[:2], used[2:]):
         rows = {*map(each[0].index, second)}

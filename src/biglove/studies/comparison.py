@@ -39,7 +39,6 @@ from biglove.tables.records import Record
 from biglove.tables.term_lists import Terms, read_list
 from biglove.vectors.model import Vectors
 from biglove.vectors.options import checked_count
-from biglove.vectors.wildcard_keys import KeyMatcher
 
 Row = dict[str, Any]
 
@@ -231,7 +230,7 @@ class Comparison:
             keys = [self.model.keys[row] for row in rows.tolist()]
             uses = uses._replace(edges=np.append(uses.edges[rows], uses.edges[-1]))
         else:
-            keys, uses = self._found(KeyMatcher(self.model.lookup).spelled_out(self._among))
+            keys, uses = self._found(self.model.embedding.matcher.spelled_out(self._among))
         results = self._results(self._design, keys, uses, _IN_A_RANKING)
         tested = results.tested
         terms = np.flatnonzero(tested.sizes.any(axis=1))
@@ -275,9 +274,8 @@ class Comparison:
         return np.asarray(variety * second / (second + _HALF_ENOUGH_USES))
 
     def _row(self, results: _Results, term: int, score: float | None) -> Row:
-        documents = self.corpus.owners[
-            results.uses.starts[slice(*results.uses.edges[term : term + 2])]
-        ]
+        edges, starts, _ = results.uses
+        documents = self.corpus.owners[starts[edges[term] : edges[term + 1]]]
         labels, width = self._design.groups[documents], len(self.groups)
         counts = np.bincount(labels, minlength=width).tolist()
         spread = np.bincount(labels[1:][documents[1:] != documents[:-1]], minlength=width)

@@ -81,13 +81,12 @@ class Concordance:
         self, corpus: Texts, model: Vectors | None = None, by: By = None, **options: Any
     ) -> None:
         self.records: list[Record] = read_documents(corpus, by, **options)
-        usual = Lookup([], tokenizer=Tokenizer.from_settings(vars(resolve({}))))
-        lookup = (
-            model.lookup if model is not None and model.kind != "overlapping bigrams" else usual
-        )
+        if model is None or model.kind == "overlapping bigrams":
+            lookup = Lookup([], tokenizer=Tokenizer.from_settings(vars(resolve({}))))
+        else:
+            lookup = model.lookup
         self._lookup = lookup
         self._stream = stream = TokenStream([record.text for record in self.records], lookup)
-        self._tokens = stream.tokens
         self._rule, self._phrase_rows = _rule_for(lookup, stream)
         self._kept = self._rule.kept(stream.items)
         self.items: Items = stream.items[self._kept]
@@ -158,7 +157,7 @@ class Concordance:
         if not tokens:
             return np.empty(0, np.int64)
         # Marks are negative, so they count from the spare end.
-        is_wanted = np.zeros(len(self._tokens) + 1 + len(MARKS), np.bool_)
+        is_wanted = np.zeros(len(self._stream.tokens) + 1 + len(MARKS), np.bool_)
         is_wanted[np.concatenate(tokens)] = True
         return np.flatnonzero(is_wanted.take(self.items))
 
@@ -166,7 +165,7 @@ class Concordance:
     def _wildcards(self) -> tuple[Ints, WildcardIndex]:
         """The ids of the tokens that occur, and an index of those."""
         present = np.flatnonzero(np.bincount(self.items[self.items >= 0]))
-        tokens = map(self._tokens.__getitem__, present.tolist())
+        tokens = map(self._stream.tokens.__getitem__, present.tolist())
         return present, WildcardIndex(tokens, self._lookup.ignores_case)
 
     @cached_property
@@ -243,7 +242,7 @@ class Concordance:
 
     def _written(self, place: int, text: str, first: int, end: int) -> re.Match[str] | None:
         """Find an item's token as a word or else, as in scripts without spaces, inside one."""
-        token = re.escape(self._tokens[self.items[place]]).replace("'", "['’]")
+        token = re.escape(self._stream.tokens[self.items[place]]).replace("'", "['’]")
         word, inside = (re.compile(p, re.I) for p in (rf"(?<![^\W_]){token}(?![^\W_])", token))
         return word.search(text, first, end) or inside.search(text, first, end)
 

@@ -14,7 +14,7 @@ from scipy import special
 from biglove.reporting import log
 from biglove.runtime.arrays import Doubles, Ints
 from biglove.studies.concordance import Uses
-from biglove.studies.design import Design, nested_columns
+from biglove.studies.design import Design, crossing_by_chance, nested_columns
 from biglove.studies.differences import DifferenceTest
 from biglove.studies.inference import Effort
 from biglove.tables.records import Record
@@ -107,8 +107,7 @@ def _is_sorted(design: Design) -> bool:
     """Whether neighbouring clusters are in different groups far less often than by chance."""
     kept = design.groups >= 0
     groups = design.groups[kept][np.unique(design.clusters[kept], return_index=True)[1]]
-    by_chance = 1 - np.sum((np.bincount(groups) / len(groups)) ** 2)
-    return bool(np.mean(np.diff(groups) != 0) < by_chance / 2)
+    return bool(np.mean(np.diff(groups) != 0) < crossing_by_chance(groups) / 2)
 
 
 def _by_order(design: Design, placebos: _Placebos) -> Allowance | None:

@@ -92,6 +92,11 @@ def pair_numbers(major: Ints, minor: Ints) -> Ints:
     return np.unique((major << 32) + minor, return_inverse=True)[1]
 
 
+def crossing_by_chance(groups: Ints) -> float:
+    """How often two that are drawn at random lie in different groups."""
+    return float(1 - np.sum((np.bincount(groups) / len(groups)) ** 2))
+
+
 def _blocks(units: Ints, strata: Ints) -> Ints:
     """Give each unit the stratum, of those that it is in, that holds the most units.
 
@@ -141,5 +146,5 @@ def _is_nested(clusters: Ints, design: Design) -> bool:
     # With a value or so for each group, the column only names the groups again.
     if repeats.mean() < _FEWEST_REPEATS or np.count_nonzero(design.sizes(clusters) > 1) < 2:
         return False
-    by_chance = 1 - np.sum((np.bincount(groups) / len(groups)) ** 2)
-    return bool(1 - np.mean(peers_in_group[repeats] / peers[repeats]) <= _MOST_CROSSING * by_chance)
+    crossing = 1 - np.mean(peers_in_group[repeats] / peers[repeats])
+    return bool(crossing <= _MOST_CROSSING * crossing_by_chance(groups))

@@ -41,7 +41,7 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(name[:60] for name in names[:10]) + more
 
 
-def classified(records: Sequence[Record], periods: Periods = None) -> tuple[list[str], list[str]]:
+def classified(records: Sequence[Record], periods: Periods) -> tuple[list[str], list[str]]:
     """Return the names of the records' labels or periods in order, and each record's, or ""."""
     written = [record.label_text() for record in records]
     labels = [*map(usual_spellings(written).__getitem__, written)]
@@ -79,9 +79,7 @@ def group_named(label: Any, names: Sequence[str]) -> str:
     raise BigloveError(f"there is no group {str(label)!r}. The groups: {listed(names)}")
 
 
-def divide(
-    corpus: Concordance, periods: Periods = None, chosen: Iterable[Any] | None = None
-) -> Groups:
+def divide(corpus: Concordance, periods: Periods, chosen: Iterable[Any] | None) -> Groups:
     names, labels = classified(corpus.records, periods)
     if chosen is not None:
         wanted = [chosen] if isinstance(chosen, str) else chosen

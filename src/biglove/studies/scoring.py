@@ -34,11 +34,8 @@ def score(
     if not isinstance(model, Vectors) or not model.words:
         raise BigloveError("scoring needs a model with word vectors, as biglove.load gives")
     model, lists = model.without_rarity(), _named_lists(terms)
-    opposite = None
-    if (
-        against is not None
-        and (opposite := _centre(model, read_list(against), "--against")) is None
-    ):
+    opposite = None if against is None else _centre(model, read_list(against), "--against")
+    if against is not None and opposite is None:
         raise BigloveError("--against: none of its terms has a vector")
     concordance = Concordance(corpus, model, unwrap=False, **options)
     words = _WordSums(model, concordance)

@@ -127,8 +127,6 @@ def _features(
     learning: bool,
 ) -> Doubles:
     """A column for each feature. The first is the score, if there is no training."""
-    if not firsts:
-        return np.empty((0, 1))
     if method == "alignment" and not learning:
         return np.concatenate([f.scores for f in align_pairs(models[0], firsts, seconds)])[:, None]
     sides = [*map(paper_filtered, (firsts, seconds))] if method == "paper" else [firsts, seconds]

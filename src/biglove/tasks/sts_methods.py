@@ -1,4 +1,4 @@
-"""The choices that tasks offer. `--help` reads this, so it imports nothing heavy."""
+"""The methods of `sts`. `--help` reads this, so it imports nothing heavy."""
 
 from typing import Literal
 

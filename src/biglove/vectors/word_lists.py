@@ -2,7 +2,7 @@
 
 The plain mean of the seeds finds their topic: pizza and pasta give savoury and deep fried. A list
 wants more things of their kind, so the nearest keys are ranked again by how much they are like one.
-The weights were set on the tuned half of benchmarks/word_lists.py.
+The weights are tuned on half of benchmarks/word_lists.py.
 """
 
 import re
