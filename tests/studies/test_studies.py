@@ -167,3 +167,20 @@ def test_bootstrap_repeats_and_takes_tokens(texts):
     assert first[1].vectors.tobytes() == second[1].vectors.tobytes() != first[0].vectors.tobytes()
     with pytest.raises(BigloveError, match="too few documents"):
         biglove.bootstrap([" ".join(texts)])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda model: biglove.align(model, model),
+        lambda model: biglove.compare(model, ["a cat", "a dog"], ["a", "b"]),
+        lambda model: biglove.passages(["a cat"], "cat", model=model),
+        lambda model: biglove.score(model, ["a cat"], ["cat"]),
+        lambda model: biglove.weat(model, [["a"], ["b"]], [["c"], ["d"]]),
+        lambda model: biglove.sts(model, "pairs.csv"),
+        lambda model: biglove.Classifier.fit(model, ["a cat", "a dog"], ["a", "b"]),
+    ],
+)
+def test_a_folders_name_is_not_taken_for_a_model(call):
+    with pytest.raises(BigloveError, match=r"needs a model, as biglove\.load gives, not str"):
+        call("model")

@@ -19,7 +19,7 @@ from biglove.runtime.batches import batched
 from biglove.settings import check_choice
 from biglove.text.stop_words import paper_filtered
 from biglove.vectors.migrations import read_migrated
-from biglove.vectors.model import Vectors
+from biglove.vectors.model import Vectors, check_model
 from biglove.vectors.storage import MANIFEST, check_destination, roles_of, write_folder
 
 _MODELS = ("first", "second")
@@ -65,7 +65,8 @@ class Classifier:
         if len(texts) != len(classes) or len(names) < 2:
             raise BigloveError("a classifier needs a label for each text, and two different labels")
         chosen = [*dict.fromkeys(features)] or usual_features(learner, texts)
-        given = [vectors, *filter(None, [also])]
+        for model in (given := [vectors, *filter(None, [also])]):
+            check_model(model, "a classifier")
         models, state = given if set(chosen) & set(OF_VECTORS) else [], reading_state(given)
         found = Features(paper_filtered(texts) if paper_filter else texts, models, state)
         terms = sum(counts.shape[1] for counts in found.term_counts(chosen))

@@ -17,7 +17,7 @@ from biglove.reporting import log, quoted
 from biglove.runtime.arrays import SHORTEST, Doubles, lengths
 from biglove.settings import checked
 from biglove.tables.term_lists import Terms, read_reviewed
-from biglove.vectors.model import Vectors
+from biglove.vectors.model import Vectors, check_model
 
 _LISTS = ("X", "Y", "A", "B")
 _FEWEST_TERMS, _MOST_TERMS, _MOST_SPLITS = 2, 5000, 100_000
@@ -47,9 +47,10 @@ def weat(
     Each list is a file or words. Only words that every model stores are used, so that the spread
     over several models comes from the models alone.
     """
-    each = [models] if isinstance(models, Vectors) else [*models]
-    if not each or not all(isinstance(model, Vectors) for model in each):
-        raise BigloveError("weat needs a model, or a list of them, as biglove.load gives")
+    if not (each := [models] if isinstance(models, Vectors) else [*models]):
+        raise BigloveError("weat needs a model, or a list of them")
+    for given in each:
+        check_model(given, "weat")
     if any(isinstance(pair, str) or len(pair) != 2 for pair in (targets, attributes)):
         raise BigloveError("the targets are two lists of words, and so are the attributes")
     seed, sources = checked("seed", seed), zip(_LISTS, [*targets, *attributes], strict=True)

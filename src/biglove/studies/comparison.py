@@ -37,7 +37,7 @@ from biglove.studies.labelled_corpus import By, Texts, labelled_by
 from biglove.studies.usage import WINDOW, Usage
 from biglove.tables.records import Record
 from biglove.tables.term_lists import Terms, read_list
-from biglove.vectors.model import Vectors
+from biglove.vectors.model import Vectors, check_model
 from biglove.vectors.options import checked_count
 
 Row = dict[str, Any]
@@ -79,8 +79,7 @@ class Comparison:
         threads: int | None = None,
         **options: Any,
     ) -> None:
-        if not isinstance(model, Vectors) or not model.words:
-            raise BigloveError("comparing needs a model with word vectors, as biglove.load gives")
+        check_model(model, "compare", needs_words=True)
         seed, min_count = checked("seed", seed), checked_count(min_count, "--min-count")
         threads = None if threads is None else checked("threads", threads)
         self._are_independent = isinstance(cluster_by, str) and cluster_by == "none"

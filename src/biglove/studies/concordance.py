@@ -23,7 +23,7 @@ from biglove.text.subwords import MULTIPLIER
 from biglove.text.tokenizer import BREAK, DOT, WHITESPACE, Tokenizer
 from biglove.text.wildcards import WildcardIndex, has_wildcard
 from biglove.vectors.lookup import Lookup
-from biglove.vectors.model import Vectors
+from biglove.vectors.model import Vectors, check_model
 from biglove.vectors.options import checked_count
 from biglove.vectors.wildcard_keys import scan_wildcard
 
@@ -80,6 +80,8 @@ class Concordance:
     def __init__(
         self, corpus: Texts, model: Vectors | None = None, by: By = None, **options: Any
     ) -> None:
+        if model is not None:
+            check_model(model, "passages")
         self.records: list[Record] = read_documents(corpus, by, **options)
         if model is None or model.kind == "overlapping bigrams":
             lookup = Lookup([], tokenizer=Tokenizer.from_settings(vars(resolve({}))))

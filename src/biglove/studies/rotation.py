@@ -10,7 +10,7 @@ from biglove.reporting import log
 from biglove.runtime.arrays import Floats, unit
 from biglove.runtime.threads import serial_blas
 from biglove.vectors.alignment import MOST_ANCHORS, procrustes, shared_rows
-from biglove.vectors.model import Vectors
+from biglove.vectors.model import Vectors, check_model
 
 _POOR_FIT = 0.3
 
@@ -20,6 +20,8 @@ def align(model: Vectors, reference: Vectors) -> Vectors:
 
     The result's `training["alignment"]` has the number of anchors, and their mean cosine.
     """
+    for given in (model, reference):
+        check_model(given, "align")
     model, reference = model.without_rarity(), reference.without_rarity()
     if model.dim != reference.dim:
         raise BigloveError(

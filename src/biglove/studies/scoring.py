@@ -14,7 +14,7 @@ from biglove.runtime.arrays import SHORTEST, Doubles, Floats, Ints, frequency_we
 from biglove.studies.concordance import Concordance
 from biglove.studies.labelled_corpus import Texts
 from biglove.tables.term_lists import Terms, read_categories, read_list
-from biglove.vectors.model import Vectors
+from biglove.vectors.model import Vectors, check_model
 from biglove.vectors.phrase_joining import longest_first
 
 
@@ -31,8 +31,7 @@ def score(
     With `against` it is the mean polarity of the text's words (Watanabe, 2021). Several lists, in
     a mapping or a `.dic` file, get columns such as `NAME.hits`. The `options` are for reading.
     """
-    if not isinstance(model, Vectors) or not model.words:
-        raise BigloveError("scoring needs a model with word vectors, as biglove.load gives")
+    check_model(model, "score", needs_words=True)
     model, lists = model.without_rarity(), _named_lists(terms)
     opposite = None if against is None else _centre(model, read_list(against), "--against")
     if against is not None and opposite is None:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from biglove.readers.files import Name, find_files
 from biglove.runtime.arrays import Flags, Floats, unit
 from biglove.tables.evaluation_sets import AnalogySet, SimilaritySet, read_sets
-from biglove.vectors.model import Vectors
+from biglove.vectors.model import Vectors, check_model
 
 Measure = Literal["accuracy", "spearman", "pearson"]
 
@@ -40,6 +40,7 @@ def evaluate(vectors: Vectors, files: Name | Iterable[Name]) -> list[Score]:
     scores compare with those of tools that have no spelling. A set of phrases also gets composed
     vectors and bigrams as answers, and a section `all` in which a row with no vector is a miss.
     """
+    check_model(vectors, "evaluate")
     sets = [found for path in find_files(files) for found in read_sets(path)]
     scores = []
     for name, found in sets:

@@ -20,7 +20,7 @@ from biglove.tasks.evaluation import correlation
 from biglove.tasks.matching import align_pairs
 from biglove.tasks.sts_methods import StsMethod
 from biglove.text.stop_words import paper_filtered
-from biglove.vectors.model import Vectors
+from biglove.vectors.model import Vectors, check_model
 from biglove.vectors.options import Weighting
 
 
@@ -63,6 +63,8 @@ def sts(
     """
     check_choice("method", method, StsMethod)
     reading, models = Reading(**options), [vectors, *filter(None, [also])]
+    for model in models:
+        check_model(model, "sts")
     if train is None and (method == "paper" or also):
         raise BigloveError(f"{'--also' if also else '--method paper'} needs --train")
     # The names are needed twice, and may come from a generator such as `Path.glob`.

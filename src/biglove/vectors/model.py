@@ -309,6 +309,15 @@ class Vectors(ModelData):
         return to_gensim(self.keys, self.vectors, self.counts)
 
 
+def check_model(model: object, job: str, needs_words: bool = False) -> None:
+    if not isinstance(model, Vectors):
+        raise BigloveError(
+            f"{job} needs a model, as biglove.load gives, not {type(model).__name__}"
+        )
+    if needs_words and not model.words:
+        raise BigloveError(f"{job} needs a model with word vectors, and this has only bigrams")
+
+
 def load(
     model: str | os.PathLike[str],
     vocab: str | os.PathLike[str] | None = None,
