@@ -131,6 +131,7 @@ def test_what_is_left_out_is_said(phrased, prose, caplog):
         ("side", {"groups": ["a", "c"]}, "no group 'c'"),
         ("side", {"topn": 0}, "-k must be"),
         ("side", {"words": ["cat"], "among": ["dog"]}, "--words or --among"),
+        ("side", {"groups": 5}, "no group '5'"),
         ("side", {"colum": "text"}, "no option colum"),
     ],
 )

@@ -82,3 +82,8 @@ def test_analogy_takes_the_options_of_neighbors(cli, model, vectors, write, tmp_
 def test_a_count_in_place_of_the_negative_queries():
     with pytest.raises(BigloveError, match="topn="):
         Vectors(["a", "b"], np.eye(2)).most_similar("a", 4)
+
+
+def test_a_column_of_words_is_no_vector(vectors):
+    words = ["cat", "dog"]
+    assert vectors.most_similar(np.array(words)) == vectors.most_similar(words)

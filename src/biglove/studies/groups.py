@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from biglove.errors import BigloveError
+from biglove.readers.values import is_many
 from biglove.reporting import log
 from biglove.runtime.arrays import Ints
 from biglove.studies.concordance import Concordance
@@ -82,7 +83,7 @@ def group_named(label: Any, names: Sequence[str]) -> str:
 def divide(corpus: Concordance, periods: Periods, chosen: Iterable[Any] | None) -> Groups:
     names, labels = classified(corpus.records, periods)
     if chosen is not None:
-        wanted = [chosen] if isinstance(chosen, str) else chosen
+        wanted = chosen if is_many(chosen) else [chosen]
         names = [*dict.fromkeys(group_named(label, names) for label in wanted)]
     labels = _without_copies(corpus, labels, {*names})
     return numbered(_large_enough(names, Counter(labels), corpus.records[0]), labels)

@@ -258,8 +258,9 @@ class Vectors(ModelData):
                     f"positive and negative take a query or a list, not {queries!r}. "
                     "To say how many neighbours you want, pass topn= by name."
                 )
-            alone = isinstance(queries, str) or getattr(queries, "ndim", 0) == 1
-            for entry in [queries] if alone else queries:
+            is_column = getattr(queries, "ndim", 0) == 1
+            is_vector = is_column and not isinstance(next(iter(queries), None), str)
+            for entry in [queries] if is_vector or isinstance(queries, str) else queries:
                 is_weighted = (
                     isinstance(entry, tuple) and len(entry) == 2 and not isinstance(entry[0], Real)
                 )
