@@ -5,8 +5,12 @@ Most pieces split alike whatever their letters and digits are: "(Well-known)," h
 the letters back. Where any letter could matter, as in "node.js", the piece is its own shape.
 """
 
+import threading
 import unicodedata
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from functools import lru_cache
+from itertools import filterfalse
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -19,7 +23,7 @@ from biglove.kernels.compiling import kernel
 from biglove.kernels.instructions import unsigned
 from biglove.runtime.arrays import Ints
 from biglove.text.terms import NAMED
-from biglove.text.tokenizer import APOSTROPHE, BREAK, DOT, HYPHEN, PUNCTUATION, Tokenizer
+from biglove.text.tokenizer import APOSTROPHE, BREAK, DOT, HYPHEN, PUNCTUATION, Tokenizer, marks_in
 
 # The kinds of character. The tokenizer itself must see any piece with an `_OTHER`. A vowel is what
 # may follow an elision. An accent, unlike the other marks, may change places with one before it.
@@ -38,7 +42,7 @@ _NAMED_LETTER = regex.compile(f"(?i)[{''.join(NAMED)}]")
 _RUN = 0xFF
 
 # No token holds white space, so that can stand for the marks.
-_WRITTEN: dict[Any, str] = {PUNCTUATION: "\t", DOT: "\v", HYPHEN: "\f", APOSTROPHE: "\r"}
+_WRITTEN = {PUNCTUATION: "\t", DOT: "\v", HYPHEN: "\f", APOSTROPHE: "\r"}
 _RULES = byte_rules({" ": SPACE, "\n": BREAK} | {sign: mark for mark, sign in _WRITTEN.items()})
 _RUNS = bytes.maketrans(_STAND_INS, bytes([_RUN] * 3))
 
@@ -58,15 +62,20 @@ class Splitter:
         # By code point: its kind in the low byte, and above that how a token spells it.
         self._characters, self._known = np.zeros(0x110000, np.int64), set[str]()
         self._has_shapes = tokenizer.pattern is None and tokenizer.name != "whitespace"
-        self._learn({*map(chr, range(1, 128))})
+        # Python's part holds the GIL anyway, and threads that took turns at it would repeat work.
+        self._lock = threading.Lock()
+        self._learn({*map(chr, range(1, 128))} - {"\n"})
 
     def __call__(self, table: Pieces, bins: int = 1) -> Split:
         stored = table.stored
-        self._learn({*stored[stored > 127].tobytes().decode()})
+        characters = {*stored[stored > 127].tobytes().decode()}
+        with self._lock:
+            self._learn(characters)
         shapes, runs = (np.empty(2 * len(stored) + SLACK, np.uint8) for _ in range(2))
         distinct = Lexicon()
         ids = distinct.add(shapes[: _outline(read_only(stored), self._characters, shapes, runs)])
-        readings = b"".join(map(self._read, distinct.stored.tobytes().split(b"\0")[:-1]))
+        with self._lock:
+            readings = self._read(distinct.stored.tobytes().split(b"\0")[:-1])
         starts = starts_of(read_only(readings))
         text = np.empty(np.diff(starts)[ids].sum() + len(stored), np.uint8)
         tokens = Lexicon(len(ids))
@@ -75,21 +84,34 @@ class Splitter:
         _count(items, table.counts, counts)
         return Split(items.copy(), by_bin(tokens, counts, bins))
 
-    def _read(self, shape: bytes) -> bytes:
-        if shape[0] != _RUN:
-            items = self._tokenizer.scan(shape.decode())
-            return (" ".join(map(_WRITTEN.get, items, items)) + "\n\0").encode()  # type: ignore[arg-type]
-        if shape not in self._readings:
-            self._readings[shape] = self._read(shape[1:]).translate(_RUNS)
-        return self._readings[shape]
+    def _read(self, shapes: list[bytes]) -> bytes:
+        """Return the readings, each with a line feed and a NUL after it."""
+        new = {own[1:]: own for own in shapes if own[0] == _RUN and own not in self._readings}
+        self._readings |= {new[text]: own.translate(_RUNS) for text, own in self._scan(new).items()}
+        readings = self._readings | self._scan([own for own in shapes if own[0] != _RUN])
+        return b"\n\0".join([*map(readings.__getitem__, shapes), b""])
+
+    def _scan(self, pieces: Collection[bytes]) -> dict[bytes, bytes]:
+        """Write each piece as its tokens and marks. The tokenizer gets many pieces as one text."""
+        readings: dict[bytes, bytes] = {}
+        # It is several times faster on a text that is all ASCII.
+        for group in [*filter(bytes.isascii, pieces)], [*filterfalse(bytes.isascii, pieces)]:
+            parts = self._tokenizer.split(b"\n".join([b"", *group]).decode())
+            parts[::2] = map(_written, parts[::2])
+            readings.update(zip(group, " ".join(parts).encode().split(b"\n")[1:], strict=True))
+        return readings
 
     def _learn(self, characters: set[str]) -> None:
-        for character in characters - self._known if self._has_shapes else ():
-            kind, spelling = self._describe(character)
+        new = characters - self._known if self._has_shapes else set()
+        probes = {own: (f"b{own}".encode(), f"l'{own}b".encode()) for own in new}
+        readings = self._scan([probe for pair in probes.values() for probe in pair])
+        for character, pair in probes.items():
+            kind, spelling = self._describe(character, *map(readings.__getitem__, pair))
             self._characters[ord(character)] = kind | int.from_bytes(spelling, "little") << 8
-            self._known.add(character)
+        self._known |= new
 
-    def _describe(self, character: str) -> tuple[int, bytes]:
+    def _describe(self, character: str, after_letter: bytes, elided: bytes) -> tuple[int, bytes]:
+        """From how the tokenizer reads it after "b", and between "l'" and "b"."""
         category, written = unicodedata.category(character)[0], character.encode()
         if character in "0123456789":
             return _DIGIT, written
@@ -102,13 +124,20 @@ class Splitter:
         if (
             not _STABLE.fullmatch(character + spelled)
             or len(spelled.encode()) > len(written)
-            or self._tokenizer.split(f"b{character}") != ["", f"b{spelled}", ""]
+            or after_letter.strip(b" ") != f"b{spelled}".encode()
             or (len(written) > 1 and _NAMED_LETTER.match(character) and may_hide_a_name)
         ):
             return _OTHER, written
         if category == "M":
             return _ACCENT if unicodedata.combining(character) else _MARK, spelled.encode()
-        return _VOWEL if self._tokenizer(f"l'{character}b")[1:] else _CONSONANT, spelled.encode()
+        return _VOWEL if elided.split()[1:] else _CONSONANT, spelled.encode()
+
+
+@lru_cache(1 << 12)
+def _written(gap: str) -> str:
+    """The marks for what lies between two tokens. A line feed divides pieces, and stays."""
+    marks = (marks_in(part, not number) for number, part in enumerate(gap.split("\n")))
+    return "\n".join("".join(map(_WRITTEN.__getitem__, own)) for own in marks)
 
 
 @kernel

@@ -23,7 +23,9 @@ _SPACED = f"--{UNSPACED}"
 _HOST = rf"[\w{_SPACED}][\w\-{_SPACED}]*+"
 # Where no space follows a URL, it ends as the sentence's own script begins.
 _REST = rf"(?:[!\#-;=?-~\w{_SPACED}]++|(?<=[/=\#_]){UNSPACED}+)*+"
-ADDRESS = rf"""(?i)(?<![a-z0-9])(?=\w)(?:
+ADDRESS = rf"""(?i)(?<![a-z0-9])
+(?=\w[^\s.:@]{{0,63}}+[.:@])                                 # only to fail sooner
+(?:
     (?:[a-z][a-z0-9+]{{1,15}}+://|(?:www\.|mailto:)(?=[a-z0-9])){_REST}
   | [\w{_SPACED}][\w.+%=$'\-{_SPACED}]{{0,63}}+@{_HOST}(?:\.{_HOST})+
   | (?:{_LABEL}\.){{1,8}}(?:{_DOMAINS}|(?!js|py)[a-z]{{2}})(?::\d+)?(?:/|\?(?=\w+=)){_REST}
