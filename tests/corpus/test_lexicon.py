@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from biglove.corpus import lexicon, numbering, sources
 from biglove.corpus.lexicon import SPACE, Lexicon, byte_rules, strings
 from biglove.corpus.reading import read_corpus
-from biglove.corpus.vocabulary import frequent_words, rank
+from biglove.corpus.vocabulary import Words, frequent_words, rank
 from biglove.reporting import silent
 from biglove.runtime.machine import Machine
 from biglove.runtime.map_reduce import Engine
@@ -40,7 +40,7 @@ def test_lexicon_cuts_as_python_does(parts):
 
 @given(st.dictionaries(st.from_regex("(abcdefg)?[ahé]{1,3}", fullmatch=True), st.integers(1, 2)))
 def test_words_are_ranked_by_count_and_then_spelling(counts):
-    ranked, _ = rank([*counts], np.array([*counts.values()], np.int64))
+    ranked, _ = rank(Words.of([*counts], np.array([*counts.values()], np.int64)))
     assert ranked.keys == sorted(counts, key=lambda word: (-counts[word], word))
 
 

@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 import biglove
 from biglove.corpus.reading import read_corpus
 from biglove.corpus.vocabulary import frequent_words
+from biglove.phrases import finding
 from biglove.phrases.function_words import function_words
+from biglove.phrases.listing import Chosen
 from biglove.phrases.ngrams import count_ngrams
-from biglove.phrases.tokens import Kind, classify_tokens
+from biglove.phrases.tokens import Kind, Tokens, classify_tokens
 from biglove.reporting import silent
 from biglove.runtime.arrays import HashIndex
 from biglove.settings import resolve
@@ -212,3 +214,22 @@ def test_hashes_are_found_at_their_first_places(known, wanted):
     places, ids = HashIndex(np.array(known, np.uint64)).find(np.array(wanted, np.uint64))
     expected = [(n, known.index(value)) for n, value in enumerate(wanted) if value in known]
     assert [*zip(places.tolist(), ids.tolist(), strict=True)] == expected
+
+
+def test_keys_are_written_with_their_marks_and_never_twice():
+    keys, random = ["a", "extraordinäry", "l'", "'s", "a a", "a-a", "b"], np.random.default_rng(0)
+    takes_apostrophe = np.arange(len(keys)) == keys.index("b")
+    runs = [random.integers(len(keys), size=random.integers(2, 4)) for _ in range(999)]
+    hyphens, expected = random.integers(8, size=len(runs)), {}
+    for number, (run, marks) in enumerate(zip(runs, hyphens, strict=True)):
+        key = keys[run[0]]
+        for place, (before, token) in enumerate(pairwise(run), 1):
+            mark = ("'" if takes_apostrophe[before] else "-") * (marks >> place & 1)
+            is_tight = mark == "-" or key.endswith("'") or keys[token].startswith("'")
+            key += mark + " " * (not is_tight) + keys[token]
+        if key not in keys:
+            expected.setdefault(key, number)
+    numbers, tokens = np.arange(len(runs)), Tokens(keys, *[takes_apostrophe] * 8)
+    chosen = Chosen(padded(runs), numbers, numbers, hyphens, numbers)
+    written, kept = finding._with_keys(chosen, tokens, len(keys))
+    assert [*zip(written, kept.counts, strict=True)] == [*expected.items()]

@@ -1,6 +1,6 @@
 """A compiled hash table that cuts bytes into pieces and numbers the distinct ones."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,6 +88,10 @@ class Lexicon:
 def read_only(text: bytes | Bytes) -> Bytes:
     """Numba would compile a kernel again for an array that can be written."""
     return np.frombuffer(text if isinstance(text, bytes) else text.data.toreadonly(), np.uint8)
+
+
+def as_stored(pieces: Collection[str]) -> Bytes:
+    return read_only("\0".join(pieces).encode() + b"\0" if pieces else b"")
 
 
 def starts_of(stored: Bytes) -> Ints:

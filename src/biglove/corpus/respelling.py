@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from biglove.corpus.lexicon import Lexicon, starts_of, strings
+from biglove.corpus.lexicon import Lexicon, as_stored, starts_of, strings
 from biglove.corpus.numbering import Binned, Numbering, Pieces, bin_starts, by_bin, consecutive
 from biglove.corpus.shards import Labels, Shard, Shards, Volume
 from biglove.runtime.arrays import Ints
@@ -73,7 +73,7 @@ def _among(tokens: Labels, table: Pieces) -> Ints:
 
 def _respell(changes: Mapping[str, str], shard: Shard, machine: Machine) -> None:
     old, new = _numbered([*changes]), Lexicon()
-    targets = new.add("\0".join(changes.values()).encode())
+    targets = new.add(as_stored(changes.values()))
     for number, volume in enumerate(shard.volumes):
         tables = [table.load() for table in volume.tables]
         which = np.concatenate([*machine.pool.stream(old, tables)])

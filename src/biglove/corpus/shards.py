@@ -4,6 +4,7 @@ A shard is a run of whole documents on one machine. Its tokens are numbered anew
 and a volume ends when its lexicon outgrows the memory, so most corpora are a single one.
 """
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from biglove.corpus.lexicon import Lexicon, strings
+from biglove.corpus.lexicon import Lexicon, as_stored, strings
 from biglove.corpus.numbering import Pieces
 from biglove.kernels.compiling import kernel
 from biglove.kernels.instructions import unsigned
@@ -33,6 +34,8 @@ DROP = -6
 # Places within a segment fit 32 bits.
 _LONGEST_SEGMENT = 1 << 30
 _WORTH_A_TASK = 1 << 16
+# From Python 3.12, every thread that found a cached property missing would build it.
+_BUILDING = threading.Lock()
 
 
 class Chunk(NamedTuple):
@@ -108,7 +111,8 @@ class Labels:
     word_filter: WordFilter | None = None
 
     def __call__(self, table: Pieces) -> Ids:
-        known, values = self._known
+        with _BUILDING:
+            known, values = self._known
         ids = known.find(table.stored)
         labels: Ids = values[ids]
         if self.word_filter:
@@ -120,7 +124,7 @@ class Labels:
     @cached_property
     def _known(self) -> tuple[Lexicon, Ids]:
         known = Lexicon(len(self.keys))
-        known.add("\0".join(self.keys).encode())
+        known.add(as_stored(self.keys))
         return known, np.append(self.values, self.others).astype(np.int32)
 
 

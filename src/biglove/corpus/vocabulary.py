@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from biglove.corpus.diagnosis import check_document_lengths
-from biglove.corpus.lexicon import Lexicon, pick, starts_of, strings
+from biglove.corpus.lexicon import Lexicon, as_stored, pick, starts_of, strings
 from biglove.corpus.numbering import BYTES_A_PIECE, MOST_BINS, Pieces
 from biglove.corpus.shards import DROP, Labels, Shard, Shards
 from biglove.errors import BigloveError
@@ -38,22 +38,35 @@ class Words(NamedTuple):
     stored: NDArray[np.uint8]
     counts: Ints
 
+    @classmethod
+    def of(cls, keys: Sequence[str], counts: Ints) -> "Words":
+        return cls(as_stored(keys), counts)
 
-def rank(
-    keys: Sequence[str], counts: Ints, max_vocab: int | None = None
-) -> tuple[Vocabulary, NDArray[np.intp]]:
-    """Return the vocabulary and its places in `keys`. Ties go by spelling, not corpus order."""
+    def take(self, ids: Ints) -> "Words":
+        return Words(pick(self.stored, ids).copy(), self.counts[ids])
+
+
+def rank(words: Words, max_vocab: int | None = None) -> tuple[Vocabulary, Ints]:
+    """Return the vocabulary and its places in `words`."""
+    order = _ranking(words)[:max_vocab]
+    # Strings made in this order also lie in it, which speeds up every later pass over them.
+    return Vocabulary(strings(words.stored, order), words.counts[order]), order
+
+
+def _ranking(words: Words) -> Ints:
+    """Ties go by spelling, not corpus order."""
+    stored, counts = words
     # NumPy sorts by the first eight bytes, which leaves Python only the keys that share those.
-    stored = np.frombuffer("\0".join([*keys, "-" * 8]).encode(errors="surrogatepass"), np.uint8)
-    prefixes = sliding_window_view(stored, 8)[starts_of(stored)[:-1]].view(">u8")[:, 0]
-    order = np.argsort(prefixes.astype(np.uint64))
+    windows = sliding_window_view(np.pad(stored, (0, 8)), 8)
+    prefixes = windows[starts_of(stored)[:-1]].view(">u8")[:, 0].astype(np.uint64)
+    order = np.argsort(prefixes)
     order = order[np.argsort(-counts[order], kind="stable")]
     is_tied = (np.diff(counts[order]) == 0) & (np.diff(prefixes[order]) == 0)
-    tied = np.union1d(np.flatnonzero(is_tied), np.flatnonzero(is_tied) + 1)
-    spelled = np.array(sorted(np.sort(order[tied]).tolist(), key=keys.__getitem__), np.intp)
+    tied = np.flatnonzero(np.append(is_tied, False) | np.append(False, is_tied))
+    ids = np.sort(order[tied])
+    spelled = ids[sorted(range(len(ids)), key=strings(stored, ids).__getitem__)]
     order[tied] = spelled[np.argsort(-counts[spelled], kind="stable")]
-    order = order[:max_vocab]
-    return Vocabulary([keys[index] for index in order.tolist()], counts[order]), order
+    return order
 
 
 def frequent_words(
@@ -62,10 +75,9 @@ def frequent_words(
     """Return the frequent tokens that the filter keeps, and those that it drops."""
     found = total_counts(shards, partial(_frequent, word_filter, min_count, max_vocab))
     kept, dropped = (
-        ([key for part in parts for key in part[0]], np.concatenate([part[1] for part in parts]))
-        for parts in zip(*found, strict=True)
+        Words(*map(np.concatenate, zip(*parts, strict=True))) for parts in zip(*found, strict=True)
     )
-    return rank(*kept, max_vocab)[0], rank(*dropped)[0]
+    return rank(kept, max_vocab)[0], rank(dropped)[0]
 
 
 def most_frequent_count(shards: Shards, word_filter: WordFilter) -> int:
@@ -94,10 +106,10 @@ def _map(
 
     def cut(tables: list[Kept[Pieces]], number: int) -> Words:
         table = tables[number % len(tables)].load()
+        words = Words(table.stored, table.counts)
         if batches == len(tables):
-            return Words(table.stored, table.counts)
-        ids = np.flatnonzero(table.hashes.astype(np.int64) % batches == number)
-        return Words(pick(table.stored, ids), table.counts[ids])
+            return words
+        return words.take(np.flatnonzero(table.hashes.astype(np.int64) % batches == number))
 
     for done, volume in enumerate(shard.volumes, 1):
         yield partial(cut, volume.tables), done / len(shard.volumes)
@@ -116,10 +128,10 @@ def _add_up(parts: Iterator[Words]) -> Words:
 
 def _frequent(
     word_filter: WordFilter, min_count: int, max_vocab: int | None, words: Words
-) -> list[Vocabulary]:
+) -> tuple[Words, Words]:
     ids = np.flatnonzero(words.counts >= min_count)
-    keys, drops = np.array(strings(words.stored, ids), object), np.zeros(len(ids), np.bool_)
+    drops = np.zeros(len(ids), np.bool_)
     if word_filter:
-        drops[:] = [*map(word_filter.drops, keys)]
-    kept, dropped = (Vocabulary(keys[m].tolist(), words.counts[ids[m]]) for m in (~drops, drops))
-    return [rank(*kept, max_vocab)[0] if max_vocab else kept, dropped]
+        drops[:] = [*map(word_filter.drops, strings(words.stored, ids))]
+    kept = words.take(ids[~drops])
+    return kept.take(_ranking(kept)[:max_vocab]) if max_vocab else kept, words.take(ids[drops])

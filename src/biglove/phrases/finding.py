@@ -1,24 +1,28 @@
 """The default method's phrases: which runs of tokens get keys, and how those are written."""
 
 from concurrent.futures import Future
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
+from biglove.corpus.lexicon import Lexicon, as_stored, starts_of, strings
 from biglove.corpus.reading import Read
-from biglove.corpus.vocabulary import Vocabulary, rank
+from biglove.corpus.shards import Ids
+from biglove.corpus.vocabulary import Vocabulary, Words, rank
+from biglove.kernels.bytewise import SLACK, Bytes, copy_bytes
+from biglove.kernels.compiling import kernel
 from biglove.phrases.function_words import FunctionWords, function_words
 from biglove.phrases.listing import Chosen, choose_phrases
 from biglove.phrases.ngrams import BYTES_A_RUN, count_ngrams
 from biglove.phrases.own_terms import are_among, count_own_terms, with_own_terms
 from biglove.phrases.tokens import Tokens, classify_tokens
-from biglove.runtime.arrays import Flags, Floats, Ints, repeats
+from biglove.runtime.arrays import Flags, Floats, Ints
 from biglove.settings import Settings
 from biglove.text.phrases import LONGEST_BY_DEFAULT, PhraseRule
 
 # Two contexts say less about a phrase than its words do.
 _FEWEST = 3
+_SPACE, _HYPHEN, _APOSTROPHE = b" -'"
 
 
 class Phrases(NamedTuple):
@@ -44,7 +48,7 @@ def find_phrases(
     The user's stop words are `dropped` from the vocabulary, but can still connect words.
     """
     keys, counts = words.keys + dropped.keys, np.append(words.counts, dropped.counts)
-    every = rank(keys, counts)[0] if dropped.keys else words
+    every = rank(Words.of(keys, counts))[0] if dropped.keys else words
     function = function_words(read.function_words, every, read.shards)
     tokens = classify_tokens(read.shards, keys, counts, function, len(words.keys))
     least, longest = max(settings.min_count, _FEWEST), settings.longest_phrase or LONGEST_BY_DEFAULT
@@ -63,7 +67,7 @@ def find_phrases(
             stands_alone |= [(key,) in read.terms for key in words.keys]
             chosen = with_own_terms(chosen, own)
         chosen = chosen.take(np.lexsort((-chosen.counts, chosen.content_words > 2)))
-        keys, chosen = _with_keys(chosen, tokens, words.keys)
+        keys, chosen = _with_keys(chosen, tokens, len(words.keys))
         if not keys:
             return None
         width = max(np.count_nonzero(chosen.sequences.max(axis=0) >= 0), 2)
@@ -74,24 +78,41 @@ def find_phrases(
     return read.shards.engine.local.meanwhile(choose, BYTES_A_RUN * len(ngrams.counts))
 
 
-def _with_keys(chosen: Chosen, tokens: Tokens, words: list[str]) -> tuple[list[str], Chosen]:
-    """Token lists can bring phrases ready-made, and no key may come twice."""
-    keys = _written(chosen, tokens)
-    is_free = np.ones(len(words) + len(keys), np.bool_)
-    is_free[repeats(words + keys)] = False
-    is_free = is_free[len(words) :]
-    return [*compress(keys, is_free.tolist())], chosen.take(is_free)
+def _with_keys(chosen: Chosen, tokens: Tokens, words: int) -> tuple[list[str], Chosen]:
+    """Token lists can bring phrases ready-made, among the first `words`. No key may come twice."""
+    stored, sequences = as_stored(tokens.keys), chosen.sequences
+    starts = starts_of(stored)
+    text = np.empty((np.diff(starts) + 1)[sequences[sequences >= 0]].sum() + SLACK, np.uint8)
+    size = _write_keys(stored, starts, sequences, chosen.hyphens, tokens.takes_apostrophe, text)
+    keys = Lexicon(words + len(sequences))
+    keys.add(stored[: starts[words]])
+    ids = keys.add(text[:size])
+    is_new = np.diff(np.maximum.accumulate(np.append(words - 1, ids))) > 0
+    return strings(keys.stored, ids[is_new]), chosen.take(is_new)
 
 
-def _written(chosen: Chosen, tokens: Tokens) -> list[str]:
+@kernel
+def _write_keys(
+    stored: Bytes, starts: Ints, sequences: Ids, hyphens: Ints, takes_apostrophe: Flags, text: Bytes
+) -> int:
     """Write each phrase as people do: with its marks, and no space at an elision or "'s"."""
-    keys, sequences = np.array(tokens.keys, object), chosen.sequences
-    opens, closes = (np.array([key[end] == "'" for key in tokens.keys]) for end in (0, -1))
-    written, joints = keys[sequences[:, 0]], np.array([" ", "", "-", "-", "' ", "'"], object)
-    for place in range(1, sequences.shape[1]):
-        rows = np.flatnonzero(sequences[:, place] >= 0)
-        before, token = sequences[rows, place - 1], sequences[rows, place]
-        mark = (chosen.hyphens[rows] >> place & 1) * (1 + tokens.takes_apostrophe[before])
-        joint = 2 * mark + (closes[before] | opens[token])
-        written[rows] += joints[joint] + keys[token]
-    return list(written)
+    written = 0
+    for row in range(len(sequences)):
+        for place in range(sequences.shape[1]):
+            token = sequences[row, place]
+            if token < 0:
+                break
+            start, length = starts[token], starts[token + 1] - starts[token] - 1
+            if place:
+                has_mark = hyphens[row] >> place & 1
+                is_hyphen = has_mark and not takes_apostrophe[sequences[row, place - 1]]
+                has_apostrophe = _APOSTROPHE in (text[written - 1], stored[start])
+                text[written] = _HYPHEN if is_hyphen else _APOSTROPHE
+                written += has_mark
+                text[written] = _SPACE
+                written += not (is_hyphen or has_apostrophe)
+            copy_bytes(text, written, stored, start, length)
+            written += length
+        text[written] = 0
+        written += 1
+    return written

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from biglove.corpus.shards import Ids, Labels, Relabelled, Shard, Shards, Stream, segments
-from biglove.corpus.vocabulary import Vocabulary, rank
+from biglove.corpus.vocabulary import Vocabulary, Words, rank
 from biglove.errors import BigloveError
 from biglove.phrases.listing import Chosen, term_score
 from biglove.phrases.tokens import Kind, Tokens
@@ -37,7 +37,8 @@ def with_words_of(
     drops, extended = np.array([*map(word_filter.drops, rare)]), []
     for (keys, tallies), own in zip(vocabularies, (~drops, drops), strict=True):
         added = np.flatnonzero(own & (counts > 0))
-        extended.append(rank(keys + [rare[n] for n in added], np.append(tallies, counts[added]))[0])
+        words = Words.of(keys + [rare[n] for n in added], np.append(tallies, counts[added]))
+        extended.append(rank(words)[0])
     return extended
 
 

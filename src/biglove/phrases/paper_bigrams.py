@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biglove.corpus.shards import Relabelled, Shard, Shards, Stream, segments
-from biglove.corpus.vocabulary import Vocabulary, frequent_words, most_frequent_count, rank
+from biglove.corpus.vocabulary import Vocabulary, Words, frequent_words, most_frequent_count, rank
 from biglove.errors import BigloveError
 from biglove.phrases.word_pairs import WordPairs, count_pairs
 from biglove.reporting import log
@@ -38,7 +38,7 @@ def select_bigrams(
     if len(pairs.counts) < _FEW:
         _advise(shards, word_filter, len(pairs.counts), settings.min_count)
     keys = [f"{words[a]} {words[b]}" for a, b in zip(*pairs.words.T.tolist(), strict=True)]
-    vocabulary, ids = rank(keys, pairs.counts, settings.max_vocab)
+    vocabulary, ids = rank(Words.of(keys, pairs.counts), settings.max_vocab)
     if len(set(vocabulary.keys)) < len(ids):
         raise BigloveError(
             "tokens that hold spaces make two bigrams read the same; join them with _"

@@ -112,7 +112,7 @@ def _abbreviations(keys: list[str], counts: Ints, adjacent: Adjacent) -> Flags:
     dotted, continued = adjacent.before_dot, adjacent.before_dot_and_content
     # A corpus with no dots shows nothing against one, and queries may still be typed with them.
     is_likely = (dotted == 0) | ((continued >= 0.2 * counts) & (continued >= 0.6 * dotted))
-    return np.asarray(is_likely & [*map(could_be_abbreviation, keys)])
+    return np.asarray(is_likely & np.fromiter(map(could_be_abbreviation, keys), np.bool_))
 
 
 def _kind(key: str, function: FunctionWords) -> Kind:
