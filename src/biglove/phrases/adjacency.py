@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from biglove.corpus.shards import MARKS, Ids, Labels, Relabelled, Shard, Shards, Stream
 from biglove.kernels.compiling import kernel
+from biglove.kernels.instructions import prefetch, unsigned
 from biglove.runtime.arrays import Flags, Ints
 from biglove.runtime.machine import Machine
+from biglove.runtime.threads import spans
 from biglove.text.tokenizer import APOSTROPHE, BREAK, DOT, HYPHEN, PUNCTUATION
 
 Cues = NDArray[np.int8]
@@ -59,15 +61,16 @@ def marked_stream(keys: list[str]) -> Stream:
 
 
 def count_adjacent(shards: Shards, keys: list[str], cues: Cues) -> Adjacent:
-    # A token that has no key comes next. Marks are negative, and so index the end.
-    cues = np.pad(cues, (0, 1 + len(MARKS)))
-    cues[[BREAK, PUNCTUATION, DOT]] = Cue.NONE, Cue.NONE, Cue.VERB
+    # The marks come first, and a token that has no key last.
+    cues = np.pad(cues, (len(MARKS), 1))
+    cues[: len(MARKS)][[BREAK, PUNCTUATION, DOT]] = Cue.NONE, Cue.NONE, Cue.VERB
     tally = partial(_tally_shard, marked_stream(keys), cues)
-    return Adjacent(*np.sum(shards.engine.visit(tally, shards.held), axis=0)[: len(keys)].T)
+    return Adjacent(*reduce(np.add, shards.engine.visit(tally, shards.held))[len(MARKS) : -1].T)
 
 
 def _tally_shard(stream: Stream, cues: Cues, shard: Shard, machine: Machine) -> Ints:
-    shape, idle = (len(cues), len(Adjacent._fields)), list[Ints]()
+    shape = len(cues), len(Adjacent._fields)
+    idle = [np.zeros(shape, np.int64)]
 
     def tally(piece: tuple[Ids, int, int]) -> None:
         """Each task takes a table that no other is using, so that they need no lock."""
@@ -79,7 +82,14 @@ def _tally_shard(stream: Stream, cues: Cues, shard: Shard, machine: Machine) -> 
         idle.append(tallies)
 
     list(machine.pool.stream(tally, _with_two_before(stream(shard, machine))))
-    return sum(idle, np.zeros(shape, np.int64))
+    total, *others = idle
+
+    def add_up(rows: slice) -> None:
+        for tallies in others:
+            total[rows] += tallies[rows]
+
+    machine.pool.share_out(add_up, spans(len(cues), len(idle)))
+    return total
 
 
 def _with_two_before(pieces: Iterable[Ids]) -> Iterator[tuple[Ids, int, int]]:
@@ -92,16 +102,22 @@ def _with_two_before(pieces: Iterable[Ids]) -> Iterator[tuple[Ids, int, int]]:
 @kernel
 def _tally(items: Ids, before: int, token: int, cues: Cues, tallies: Ints) -> None:
     """`before` and `token` are the two items before these."""
-    for after in items:
-        is_announced, stops = cues[before] >= _NOUN, cues[after] != _CONTENT
-        tallies[token, 0] += cues[before] == _CONTENT
-        tallies[token, 1] += is_announced
-        tallies[token, 2] += cues[before] == _VERB
-        tallies[before, 3] += cues[token] == _ARTICLE and not stops
-        tallies[token, 4] += stops
-        tallies[token, 5] += stops & is_announced
-        tallies[token, 6] += int(after == APOSTROPHE) - int(after == HYPHEN)
-        if token == DOT:
-            tallies[before, 7] += 1
-            tallies[before, 8] += not stops
-        before, token = token, after
+    first, row = unsigned(before + len(MARKS)), unsigned(token + len(MARKS))
+    cue_before, cue = cues[first], cues[row]
+    for at, after in enumerate(items):
+        coming = (items[unsigned(min(at + 24, len(items) - 1))] + len(MARKS)) * tallies.shape[1]
+        prefetch(tallies, coming)
+        prefetch(tallies, coming + tallies.shape[1] - 1)
+        next_row = unsigned(after + len(MARKS))
+        next_cue = cues[next_row]
+        is_announced, stops, is_dot = cue_before >= _NOUN, next_cue != _CONTENT, token == DOT
+        tallies[row, 0] += cue_before == _CONTENT
+        tallies[row, 1] += is_announced
+        tallies[row, 2] += cue_before == _VERB
+        tallies[first, 3] += (cue == _ARTICLE) & ~stops
+        tallies[row, 4] += stops
+        tallies[row, 5] += stops & is_announced
+        tallies[row, 6] += int(after == APOSTROPHE) - int(after == HYPHEN)
+        tallies[first, 7] += is_dot
+        tallies[first, 8] += is_dot & ~stops
+        first, row, token, cue_before, cue = row, next_row, after, cue, next_cue
