@@ -104,36 +104,21 @@ def _kind(item: int, kinds: Kinds) -> int:
 def _grow(
     kinds: Kinds, cues: Cues, least: int, longest: int, width: int, _: slice, found: Excerpts
 ) -> Ngrams:
-    size = len(found.contexts)
-    # Pages that are not reached stay untouched, and so cost no memory.
-    room = 2 * (size // least + 1) * width
-    sequences, facts = np.empty((room, width), np.int32), np.empty((room, _FACTS), np.int64)
-    orders = np.arange(size), np.empty(size, np.int64)
-    scratch = (
-        np.zeros(len(kinds), np.int64),
-        np.empty(size, np.int64),
-        np.empty((room, 6), np.int64),
-    )
-    size = _divide(found.contexts, kinds, cues, least, longest, *orders, *scratch, sequences, facts)
-    return Ngrams(sequences[:size].copy(), *facts[:size].T.copy())
+    sequences, facts = _divide(found.contexts, kinds, cues, least, longest, width)
+    return Ngrams(sequences.copy(), *facts.T.copy())
 
 
 @kernel
 def _divide(
-    runs: Ids,
-    kinds: Kinds,
-    cues: Cues,
-    least: int,
-    longest: int,
-    order: Ints,
-    spare: Ints,
-    tallies: Ints,
-    met: Ints,
-    stack: Ints,
-    sequences: Ids,
-    facts: Ints,
-) -> int:
+    runs: Ids, kinds: Kinds, cues: Cues, least: int, longest: int, width: int
+) -> tuple[Ids, Ints]:
     """Go depth first through groups `order[low:high]` of runs that begin with the same tokens."""
+    # Pages that are not reached stay untouched, and so cost no memory.
+    room = 2 * (len(runs) // least + 1) * width
+    sequences, facts = np.empty((room, width), np.int32), np.empty((room, _FACTS), np.int64)
+    order = np.arange(len(runs))
+    spare, met = np.empty(len(runs), np.int64), np.empty(len(runs), np.int64)
+    tallies, stack = np.zeros(len(kinds), np.int64), np.empty((room, 6), np.int64)
     written, waiting, stops = 0, 1, 0
     for field, value in enumerate((0, len(runs), 0, 0, 0, 0)):
         stack[0, field] = value
@@ -165,7 +150,7 @@ def _divide(
                 values = (count, words, hyphens << 1, starts, stops, count, 0)
                 _write(runs[run, _BEFORE - 1 : column], values, sequences[written], facts[written])
                 written += 1
-        if words == longest or length == sequences.shape[1]:
+        if words == longest or length == width:
             continue
 
         distinct, taken = 0, 0
@@ -206,7 +191,7 @@ def _divide(
                 tallies[token] += 1
         for token in met[:distinct]:
             tallies[token] = 0
-    return written
+    return sequences[:written], facts[:written]
 
 
 @kernel
