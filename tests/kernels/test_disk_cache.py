@@ -107,6 +107,13 @@ def test_kernels_work_when_numba_drops_its_private_names(run, package, first):
     assert not [*package.glob("__pycache__/*")]
 
 
+def test_a_hit_needs_no_module_of_a_callee(run, package):
+    source = KERNELS.replace("return VALUE", "return len(numpy.empty(VALUE))")
+    (package / "kernels.py").write_text(f"import numpy{source}")
+    run()
+    assert run("import sys; sys.modules['numba.np.arrayobj'] = None") == (1, "hit")
+
+
 def test_a_second_run_imports_no_compiler(corpus):
     script = (
         "import sys, biglove; biglove.train(sys.argv[1]); print('numba.np.linalg' in sys.modules)"

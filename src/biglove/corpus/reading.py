@@ -17,7 +17,6 @@ from biglove.runtime.machine import Machine
 from biglove.runtime.map_reduce import Engine, Held
 from biglove.runtime.threads import spans
 from biglove.settings import OF_READING, CountingOptions, Settings
-from biglove.tables.term_lists import read_list
 from biglove.text import stop_words
 from biglove.text.tokenizer import Tokenizer
 
@@ -45,7 +44,7 @@ def read_corpus(
     """
     tokenizer = Tokenizer.from_settings(vars(settings))
     lists = settings.stop_words, settings.function_words, settings.phrases
-    given_lists = [None if given is None else read_list(given) for given in lists]
+    given_lists = [*map(_entries, lists)]
     divided = engine.nodes > 1 and isinstance(corpus, list)
     parts = [corpus]
     if divided:
@@ -96,6 +95,14 @@ def read_corpus(
     given = frozenset(token.lower() for entry in function or () for token in tokens_of(entry))
     own = {tokens_of(term): _hyphens(tokenizer, term) for term in terms or () if term.strip()}
     return Read(shards, tokenizer, word_filter, given, own, stop_phrases)
+
+
+def _entries(given: Any) -> list[str] | None:
+    if given is None:
+        return None
+    from biglove.tables.term_lists import read_list  # Slow to import.
+
+    return read_list(given)
 
 
 def _suited(may_segment: bool, tokenizer: Tokenizer, facts: Facts) -> Tokenizer:

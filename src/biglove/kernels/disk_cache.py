@@ -66,7 +66,10 @@ class _DiskCache(NullCache):  # type: ignore[misc]
                     return
                 folder.mkdir(parents=True, exist_ok=True)
                 with replacing(folder / self._file_name(signature, result.target_context)) as file:
-                    payload = dumps((signature, result._reduce()))
+                    *parts, environments = result._reduce()
+                    # Loading one imports its module, and only its constants can be of use.
+                    parts.append([own for own in environments if own.consts])
+                    payload = dumps((signature, parts))
                     file.write(hashlib.sha256(payload).digest() + payload)
                 return
 

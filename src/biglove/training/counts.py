@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from biglove.corpus.reading import local_engine
 from biglove.corpus.sources import Corpus
@@ -18,6 +17,9 @@ from biglove.settings import Settings, resolve
 from biglove.text.stop_words import WordFilter
 from biglove.text.tokenizer import Tokenizer
 from biglove.training.statistics import CorpusStatistics, count_corpus
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 _ENTRIES_AT_ONCE = 1 << 20
 # What a pair adds by meeting once at the edge of a window, and a mean row's sum in a small corpus.
@@ -48,6 +50,8 @@ def count(corpus: Corpus, *, progress: Progress = silent, **options: Any) -> Cou
 
 
 def from_matrix(given: Counts, settings: Settings, engine: Engine) -> CorpusStatistics:
+    from scipy import sparse  # Slow to import, and training on text does without it.
+
     keys, matrix = list(given.keys), sparse.coo_array(given.matrix, dtype=np.float32)
     if matrix.shape != (len(keys), len(keys)):
         raise BigloveError(f"{len(keys):,} keys need a square matrix, not one of {matrix.shape}")
@@ -75,7 +79,7 @@ def from_matrix(given: Counts, settings: Settings, engine: Engine) -> CorpusStat
     )
 
 
-def _as_counts(matrix: sparse.coo_array) -> sparse.coo_array:
+def _as_counts(matrix: "sparse.coo_array") -> "sparse.coo_array":
     """Scale up a matrix of shares, whose rows sum to 1 or less. Weights depend on counts' sizes."""
     mean_row = matrix.data.sum(dtype=np.float64) / max(matrix.shape[0], 1)
     if not mean_row or round(mean_row, 3) > 1:
