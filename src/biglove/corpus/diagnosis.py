@@ -4,12 +4,21 @@ import numpy as np
 
 from biglove.corpus.shards import Labels, Relabelled, Shard, Shards
 from biglove.corpus.sources import IN_MEMORY
+from biglove.corpus.vocabulary import most_frequent_count
 from biglove.errors import BigloveError
 from biglove.runtime.machine import Machine
+from biglove.text.stop_words import WordFilter
 from biglove.text.tokenizer import BREAK
 
 # A word on each line gives 86% in French, where elisions are two tokens, and 96% in English.
 _MOST_LONE = 0.75
+
+
+def check_learnable(shards: Shards, word_filter: WordFilter) -> None:
+    """Refuse a corpus that no lower `--min-count` would help."""
+    check_document_lengths(shards)
+    if not most_frequent_count(shards, word_filter):
+        raise BigloveError(f"{shards.facts.name}: holds only stop words and numbers")
 
 
 def check_document_lengths(shards: Shards) -> None:

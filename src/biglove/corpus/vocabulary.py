@@ -8,11 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from biglove.corpus.diagnosis import check_document_lengths
 from biglove.corpus.lexicon import Lexicon, as_stored, pick, starts_of, strings
 from biglove.corpus.numbering import BYTES_A_PIECE, MOST_BINS, Pieces
 from biglove.corpus.shards import DROP, Labels, Shard, Shards
-from biglove.errors import BigloveError
 from biglove.runtime.arrays import Ints
 from biglove.runtime.machine import Machine
 from biglove.runtime.map_reduce import MapReduce
@@ -81,12 +79,7 @@ def frequent_words(
 
 
 def most_frequent_count(shards: Shards, word_filter: WordFilter) -> int:
-    """For messages about a corpus with too little in it. Any deeper cause is raised instead."""
-    check_document_lengths(shards)
-    top, _ = frequent_words(shards, word_filter, 1, 1)
-    if not top.keys:
-        raise BigloveError(f"{shards.facts.name}: holds only stop words and numbers")
-    return int(top.counts[0])
+    return int(frequent_words(shards, word_filter, 1, 1)[0].counts.max(initial=0))
 
 
 def total_counts(shards: Shards, finish: Callable[[Words], Result]) -> Iterator[Result]:

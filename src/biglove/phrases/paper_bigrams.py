@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from biglove.corpus.diagnosis import check_learnable
 from biglove.corpus.shards import Relabelled, Shard, Shards, Stream, segments
-from biglove.corpus.vocabulary import Vocabulary, Words, frequent_words, most_frequent_count, rank
+from biglove.corpus.vocabulary import Vocabulary, Words, frequent_words, rank
 from biglove.errors import BigloveError
 from biglove.phrases.word_pairs import WordPairs, count_pairs
 from biglove.reporting import log
@@ -63,7 +64,7 @@ def _as_bigrams(
 
 def _advise(shards: Shards, word_filter: WordFilter, kept: int, min_count: int) -> None:
     if not kept:
-        most_frequent_count(shards, word_filter)
+        check_learnable(shards, word_filter)
     lowest = max(2, min_count // 100)
     counts = filtered_pairs(shards, word_filter, lowest)[0].counts
     found = f"only {kept:,}" if kept else "no"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from biglove.corpus.diagnosis import check_document_lengths
+from biglove.corpus.diagnosis import check_document_lengths, check_learnable
 from biglove.corpus.reading import Read, read_corpus
 from biglove.corpus.shards import Relabelled, Shards, Stream
 from biglove.corpus.sources import Corpus
@@ -88,6 +88,7 @@ def select_keys(read: Read, settings: Settings, progress: Progress) -> Keys:
     words, dropped = frequent_words(shards, word_filter, settings.min_count, settings.max_vocab)
     words, dropped = with_words_of(read.terms, shards, word_filter, words, dropped)
     if not words.keys:
+        check_learnable(shards, word_filter)
         raise BigloveError(
             f"{shards.facts.name}: no word occurs {settings.min_count:,} times or more; the most "
             f"frequent has a count of {most_frequent_count(shards, word_filter):,}. "
