@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import harness
-import numpy as np
+import peers
 from peers import PEERS
 from wordnet import WordNet
 
@@ -18,15 +18,8 @@ def train(arguments, name, corpus):
     """Return the vectors and the seconds of the whole command."""
     label = f"{arguments.corpus}-{arguments.dim}-{name}"
     if name in PEERS:
-        output = arguments.work / f"{label}.npz"
-        script = Path(__file__).with_name("peers.py")
-        command = [sys.executable, script, name, corpus, output, arguments.dim, arguments.threads]
-        timing = output.with_suffix(".seconds")
-        if not (arguments.reuse and timing.exists()):
-            timing.write_text(str(harness.timed(command).seconds))
-        seconds = float(timing.read_text())
-        with np.load(output) as saved:
-            return biglove.Vectors(saved["words"].item().split("\n"), saved["vectors"]), seconds
+        output, seconds = peers.run(arguments, name, corpus, f"{label}.npz", arguments.dim)
+        return biglove.Vectors(*peers.read_vectors(output)), seconds
     options = ["--method", name, "--dim", arguments.dim, "--min-count", 5, "--no-bigrams"]
     command = harness.train_command(arguments, [corpus], label, *options)
     # The first run may compile, and only the quick methods are worth repeating.
@@ -64,7 +57,6 @@ if __name__ == "__main__":
     parser.add_argument("--corpus", choices=harness.CORPORA, default="wiki20")
     parser.add_argument("--dim", type=int, default=100)
     parser.add_argument("--only", nargs="+", choices=[*METHODS, *PEERS], default=[*METHODS, *PEERS])
-    parser.add_argument("--reuse", action="store_true", help="peers that --work already holds")
     parser.add_argument("--chart", type=Path, help="a PNG file to draw to")
     arguments = parser.parse_args()
     corpus = harness.plain_corpus(arguments, arguments.corpus)

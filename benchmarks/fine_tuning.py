@@ -5,11 +5,11 @@ import random
 from functools import partial
 
 import harness
+import judge
 import numpy as np
 import smart_open
 from applications import splits
 from harness import print_markdown, wiki40_model
-from phrases import synonym_pairs, synonyms_found
 from sklearn.linear_model import LogisticRegression
 
 import biglove
@@ -50,11 +50,11 @@ def general_scores(arguments, old, model):
 
 def domains(arguments):
     """By name: a corpus, and a measure of how well a model knows its domain."""
-    pairs = [pair for half in synonym_pairs(arguments.data) for pair in half]
+    pairs = [pair for half in judge.medquad_synonyms(arguments.data) for pair in half]
     train, test = splits(arguments, "20newsgroups")
 
     def synonyms(model):
-        return float(synonyms_found(model, pairs)["in the top ten, %"])
+        return judge.synonyms(model, pairs)["all"]
 
     def accuracy(model):
         examples, questions = (unit(model.embed(part.texts)) for part in (train, test))

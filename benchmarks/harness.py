@@ -46,6 +46,7 @@ def parser(description):
     parser.add_argument("--work", type=Path, required=True, help="for corpora and vectors")
     parser.add_argument("--wordnet", type=Path, default="/usr/share/wordnet", help="its database")
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--reuse", action="store_true", help="peers that --work already holds")
     return parser
 
 
@@ -98,20 +99,38 @@ def _documents(data, name):
             yield from lines
 
 
-def plain_corpus(arguments, name):
-    """The file that every tool reads: a document a line, as lower-case runs of letters."""
-    path = arguments.work / f"{name}.txt"
+def plain(text):
+    """Its runs of letters and digits, in lower case."""
+    return " ".join(re.findall(r"[^\W_]+", text.lower()))
+
+
+def _written_once(path, lines):
     if not path.exists():
-        arguments.work.mkdir(parents=True, exist_ok=True)
-        room = 1_000_000 if name == "wiki1" else sys.maxsize
+        path.parent.mkdir(parents=True, exist_ok=True)
         with path.with_suffix(".part").open("w", encoding="utf-8") as file:
-            for document in _documents(arguments.data, name):
-                words = re.findall(r"[^\W\d_]+", document.lower())[:room]
-                print(*words, file=file)
-                if not (room := room - len(words)):
-                    break
+            file.writelines(f"{line}\n" for line in lines)
         path.with_suffix(".part").replace(path)
     return path
+
+
+def raw_corpus(arguments, name):
+    """A document a line, with its capitals and punctuation."""
+    lines = (" ".join(document.split()) for document in _documents(arguments.data, name))
+    return _written_once(arguments.work / f"{name}-raw.txt", lines)
+
+
+def plain_corpus(arguments, name):
+    """For comparing words alone: a document a line, as lower-case runs of letters."""
+
+    def lines():
+        room = 1_000_000 if name == "wiki1" else sys.maxsize
+        for document in _documents(arguments.data, name):
+            words = re.findall(r"[^\W\d_]+", document.lower())[:room]
+            yield " ".join(words)
+            if not (room := room - len(words)):
+                break
+
+    return _written_once(arguments.work / f"{name}.txt", lines())
 
 
 def timed(command, stdin=None, stdout=None, env=None):

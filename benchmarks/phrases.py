@@ -1,14 +1,13 @@
-"""Phrase vectors on wiki40 and MedQuAD, beside summed words, gensim and the paper's method."""
+"""Phrase vectors on wiki40, beside summed words, gensim and the paper's method."""
 
 import re
-import time
-from collections import Counter
-from functools import reduce
 from pathlib import Path
 
 import harness
 import numpy as np
-from harness import print_markdown, timed, train_command
+import peers
+from harness import plain, print_markdown, timed, train_command
+from judge import frequent_terms
 from wordnet import WordNet
 from xopen import xopen
 
@@ -25,30 +24,6 @@ NEIGHBOURS = {
     "st louis": ["kansas city", "saint louis"],
     "major league": ["professional baseball", "baseball player"],
 }
-
-
-def phrases_and_cbow(arguments, shards, passes=1):
-    from gensim.models import Word2Vec
-    from gensim.models.phrases import ENGLISH_CONNECTOR_WORDS, Phrases
-
-    def documents():
-        for shard in shards:
-            with xopen(shard) as lines:
-                yield from (re.findall(r"\w+", line.lower()) for line in lines)
-
-    started, joined = time.perf_counter(), arguments.work / "joined.txt"
-    found = []
-
-    def joined_documents():
-        return (reduce(lambda words, phrases: phrases[words], found, d) for d in documents())
-
-    for _ in range(passes):
-        found.append(Phrases(joined_documents(), connector_words=ENGLISH_CONNECTOR_WORDS).freeze())
-    with joined.open("w", encoding="utf-8") as file:
-        file.writelines(" ".join(words) + "\n" for words in joined_documents())
-    settings = {"window": 10, "sample": 1e-4, "alpha": 0.05, "workers": arguments.threads}
-    trained = Word2Vec(corpus_file=str(joined), **settings).wv
-    return biglove.Vectors(trained.index_to_key, trained.vectors), time.perf_counter() - started
 
 
 def quality(vectors, data, vector_of=None):
@@ -88,71 +63,6 @@ def neighbours_found(vectors):
         near = [plain(key) for key, _ in vectors.most_similar(query, (), 400, only)]
         found += len(set(wanted) & set([key for key in near if " " in key][:20]))
     return f"{found} of 7"
-
-
-def plain(text):
-    return " ".join(re.findall(r"[^\W_]+", text.lower()))
-
-
-def frequent_terms(terms, texts, least):
-    """Those of the plain `terms` that the texts hold so often, whatever lies between the words."""
-    beginnings = {
-        " ".join(words[:n]) for words in map(str.split, terms) for n in range(len(words) + 1)
-    }
-    counts = Counter()
-    for words in (plain(text).split() for text in texts):
-        for start, run in enumerate(words):
-            while run in beginnings:
-                counts[run] += 1
-                start += 1
-                run = f"{run} {words[start]}" if start < len(words) else None
-    return {term for term in terms if counts[term] >= least}
-
-
-def synonym_pairs(data):
-    """MedQuAD's topics and listed synonyms that both occur five times, in two halves by topic."""
-    lines = (data / "domain/medquad-synonyms.tsv").read_text("utf-8").splitlines()
-    pairs = {tuple(map(plain, line.split("\t"))): line.split("\t") for line in lines}
-    texts = (row["text"] for row in harness.medquad(data))
-    frequent = frequent_terms({term for pair in pairs for term in pair}, texts, 5)
-    kept = {(a, b): typed for (a, b), typed in pairs.items() if a != b and {a, b} <= frequent}
-    tuned = set(sorted({a for a, _ in kept})[::2])
-    return [
-        [typed for (a, _), typed in kept.items() if (a in tuned) == half] for half in (True, False)
-    ]
-
-
-def synonyms_found(vectors, pairs):
-    """How often a topic's ten nearest keys hold its synonym. No vector is a miss."""
-    asked = sorted({topic for topic, _ in pairs if topic in vectors})
-    lists = {
-        t: {*map(plain, dict(near))}
-        for t, near in zip(asked, vectors.neighbors(asked), strict=True)
-    }
-    hits = np.array([plain(synonym) in lists.get(topic, ()) for topic, synonym in pairs])
-    is_long = np.array([plain(synonym).count(" ") > 1 for _, synonym in pairs])
-    return {
-        "pairs": len(pairs),
-        "in the top ten, %": 100 * hits.mean(),
-        "of 3+ tokens, %": 100 * hits[is_long].mean(),
-    }
-
-
-def synonyms(arguments):
-    tuned, held_out = synonym_pairs(arguments.data)
-    corpus = arguments.work / "medquad-answers.txt"
-    answers = (" ".join(row["text"].split()) for row in harness.medquad(arguments.data))
-    corpus.write_text("\n".join(answers), "utf-8")
-    models = {
-        "biglove": biglove.train(corpus),
-        "Phrases twice, and CBOW": phrases_and_cbow(arguments, [corpus], 2)[0],
-    }
-    rows = {
-        f"{name}, {half}": synonyms_found(vectors, pairs)
-        for half, pairs in {"all": tuned + held_out, "held-out": held_out}.items()
-        for name, vectors in models.items()
-    }
-    print_markdown("MedQuAD's synonyms", rows)
 
 
 def long_terms(arguments):
@@ -210,16 +120,17 @@ def frequent_queries(vectors):
 
 
 def main(arguments):
-    shards, models, seconds = harness.shards(arguments.data, "0123"), {}, {}
-    timed(train_command(arguments, [harness.plain_corpus(arguments, "wiki1")], "warm-up"))
+    shards, models = harness.shards(arguments.data, "0123"), {}
     for name, options in {
         "unified": [],
         "words": ["--no-bigrams"],
         "biglove": ["--method", "biglove", "--min-count", 20],
     }.items():
-        seconds[name] = timed(train_command(arguments, shards, f"raw40-{name}", *options)).seconds
+        timed(train_command(arguments, shards, f"raw40-{name}", *options))
         models[name] = biglove.load(arguments.work / f"raw40-{name}")
-    models["gensim"], seconds["gensim"] = phrases_and_cbow(arguments, shards)
+    joined, _ = peers.join_phrases(arguments, "wiki40")
+    output, _ = peers.run(arguments, "CBOW", joined, f"{joined.stem}-CBOW.npz")
+    models["gensim"] = biglove.Vectors(*peers.read_vectors(output))
     ours, words = models["unified"], models["words"]
 
     def summed(term):
@@ -228,12 +139,11 @@ def main(arguments):
 
     titles = {"unified": "default", "gensim": "Phrases and CBOW", "biglove": "`--method biglove`"}
     rows = {
-        title: {"seconds": seconds[name]}
-        | quality(models[name], arguments.data)
+        title: quality(models[name], arguments.data)
         | {"paper's neighbours": neighbours_found(models[name])}
         for name, title in titles.items()
     }
-    rows["summed words"] = {"seconds": seconds["words"]} | quality(ours, arguments.data, summed)
+    rows["summed words"] = quality(ours, arguments.data, summed)
     print_markdown("wiki40", rows)
 
     found = coverage(shards, read_texts(arguments.data / "eval/sst/test.txt", Reading()))
@@ -243,6 +153,4 @@ def main(arguments):
 
 
 if __name__ == "__main__":
-    harness.run_parts(
-        __doc__, {"bigrams": main, "terms": long_terms, "listing": listing, "synonyms": synonyms}
-    )
+    harness.run_parts(__doc__, {"bigrams": main, "terms": long_terms, "listing": listing})

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from functools import cache
 
+from harness import plain
+
 PARTS = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 # For an inflected ending, what may stand for it in the lemma.
 LEMMA_ENDINGS = {"'s": [""], "s": [""], "es": [""], "ies": ["y"], "ed": ["", "e"], "ing": ["", "e"]}
@@ -27,6 +29,9 @@ class WordNet:
             for form, *lemmas in map(str.split, (folder / f"{part}.exc").read_text().splitlines()):
                 self.lemmas[form].update(lemmas)
         self.synsets = cache(self._synsets)
+        self.spellings = defaultdict(list)
+        for term in self.senses:
+            self.spellings[plain(term)].append(term)
 
     def _add(self, letter, fields):
         synset, _, _ = (letter, next(fields)), next(fields), next(fields)
@@ -44,6 +49,10 @@ class WordNet:
                 word.removesuffix(ending) + other for other in others if word.endswith(ending)
             ]
         return set().union(*(self.senses.get(form, ()) for form in forms))
+
+    def synsets_of_term(self, term):
+        """Punctuation is ignored, or a tool that writes "x-ray" as "x_ray" would get no credit."""
+        return set().union(*map(self.synsets, {term, plain(term), *self.spellings[plain(term)]}))
 
     def _follow(self, synsets, wanted=None):
         return {to for s in synsets for symbol, to in self.pointers[s] if wanted in (None, symbol)}
