@@ -153,11 +153,7 @@ class Backend(ABC):
         """Visit each cell once for each side, yielding each block's error. Then store the state."""
         state = self.state
         self._tables, self._preconditioner = [*map(self.place, state.tables)], self.preconditioner()
-        for round_ in rounds:
-            if round_.rotates:
-                self._rotate()
-            for block in range(BLOCKS):
-                yield sum(self._step(round_, side, block) for side in range(len(self._tables)))
+        yield from map(sum, self._blocks(rounds))
         state.tables[:], state.basis = map(self.fetch, self._tables), self._preconditioner.basis
 
     def background_error(self) -> float:
@@ -174,6 +170,14 @@ class Backend(ABC):
         """A span's rows, at the objective's own rate."""
         rows = as_slice(self.spans[side][number])
         return Job(table[rows], self._rates[side][rows], self._shares[rows], self._penalties[rows])
+
+    def _blocks(self, rounds: Sequence[Round]) -> Iterator[list[Any]]:
+        """Take the steps in their order, and yield the results of each block's."""
+        for round_ in rounds:
+            if round_.rotates:
+                self._rotate()
+            for block in range(BLOCKS):
+                yield [self._step(round_, side, block) for side in range(len(self.state.tables))]
 
     def _measure(self, table: Any) -> list[Floats]:
         """Return each block's second moments."""
