@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from biglove.runtime.arrays import Flags, Ints, find_sorted
-from biglove.text.subwords import MULTIPLIER, spread
+from biglove.runtime.arrays import HashIndex, Ints
+from biglove.text.subwords import MULTIPLIER, sorted_by_hash, spread
 
 # In letters. A prefix needs a longer stem, since so many short words end longer ones.
 LONGEST_AFFIX, SHORTEST_STEM, SHORTEST_AFTER_PREFIX = 6, 3, 4
@@ -60,7 +60,7 @@ class _Cuts(NamedTuple):
     rests: NDArray[np.int8]
     initials: NDArray[np.uint32]
 
-    def take(self, ids: Ints | Flags) -> "_Cuts":
+    def take(self, ids: Ints) -> "_Cuts":
         return _Cuts._make(column[ids] for column in self)
 
 
@@ -69,19 +69,19 @@ def affix_pairs(words: Sequence[str], fewest_pairs: int = 8) -> Spelled:
     parts = (_cuts(words, first) for first in range(0, len(words), _WORDS_AT_ONCE))
     cuts = _Cuts._make(map(np.concatenate, zip(*parts, strict=True)))
     prefixed = _prefixed(cuts)
-    cuts = cuts.take((cuts.places >= SHORTEST_STEM) & (cuts.rests <= LONGEST_AFFIX))
+    cuts = cuts.take(np.flatnonzero((cuts.places >= SHORTEST_STEM) & (cuts.rests <= LONGEST_AFFIX)))
     suffixed = _suffixed(cuts, fewest_pairs)
     del cuts
 
     firsts, seconds, stems, codes = map(np.concatenate, zip(suffixed, prefixed, strict=True))
     del suffixed
-    kinds, tallies = np.unique(codes, return_counts=True)
-    common, rules = find_sorted(kinds[tallies >= fewest_pairs], codes)
+    common, rules, kinds = _common(codes, fewest_pairs)
     pairs = AffixPairs._make(
         [*(c[common].astype(np.int64) for c in (firsts, seconds, stems)), rules]
     )
     affixes = []
-    examples = np.unique(rules, return_index=True)[1]
+    examples = np.empty(kinds, np.intp)
+    examples[rules] = np.arange(len(rules))
     for first, second, stem, code in zip(
         *(c[examples].tolist() for c in (*pairs[:3], codes[common])), strict=True
     ):
@@ -90,6 +90,14 @@ def affix_pairs(words: Sequence[str], fewest_pairs: int = 8) -> Spelled:
             Affix(True, "", new[:-stem]) if code < 0 else Affix(False, old[stem:], new[stem:])
         )
     return affixes, pairs
+
+
+def _common(codes: NDArray[Any], fewest: int) -> tuple[Ints, Ints, int]:
+    """The places of the codes that come so often, which of those each is, and how many they are."""
+    kinds, tallies = np.unique(codes, return_counts=True)
+    kinds = kinds[tallies >= fewest]
+    known, wanted = (each.view(np.uint64) * np.uint64(MULTIPLIER) for each in (kinds, codes))
+    return *HashIndex(known).find(wanted), len(kinds)
 
 
 def _cuts(words: Sequence[str], first: int) -> _Cuts:
@@ -110,34 +118,31 @@ def _cuts(words: Sequence[str], first: int) -> _Cuts:
 
 def _prefixed(cuts: _Cuts) -> tuple[NDArray[Any], ...]:
     """The words that end with a whole other word. A prefix's code is negative."""
-    wholes = cuts.tails[cuts.places == 0]
-    by_hash = np.argsort(wholes).astype(np.int32)
     has_room = (cuts.places <= LONGEST_AFFIX) & (cuts.rests >= SHORTEST_AFTER_PREFIX)
     ids = np.flatnonzero((cuts.places > 0) & has_room)
-    found, bases = find_sorted(wholes[by_hash], cuts.tails[ids])
+    found, bases = HashIndex(cuts.tails[cuts.places == 0]).find(cuts.tails[ids])
     cuts = cuts.take(ids[found])
     prefixes = -1 - np.unique(cuts.heads, return_inverse=True)[1]
-    return by_hash[bases], cuts.owners, cuts.rests, prefixes
+    return bases.astype(np.int32), cuts.owners, cuts.rests, prefixes
 
 
 def _suffixed(cuts: _Cuts, fewest_pairs: int) -> tuple[NDArray[Any], ...]:
     """The pairs of words that have one stem and then differ, with a code for their endings."""
-    _, kinds, tallies = np.unique(cuts.tails, return_inverse=True, return_counts=True)
-    ids = np.flatnonzero(tallies[kinds] >= fewest_pairs)
-    # The low bits of a hash give way to the cut's number, so that a plain sort is stable.
-    low = np.uint64((1 << len(kinds).bit_length()) - 1)
-    ordered = np.sort(cuts.heads[ids] & ~low | ids.astype(np.uint64))
-    ids, groups = (ordered & low).astype(np.intp), ordered & ~low
-    ids = ids[np.arange(len(groups)) - groups.searchsorted(groups) < _LARGEST_GROUP]
-    groups, ranks = cuts.heads[ids], cuts.rests.astype(np.intp) * len(tallies) + kinds
+    ids, kinds, size = _common(cuts.tails, fewest_pairs)
+    stems, order = sorted_by_hash(cuts.heads[ids])
+    is_early = np.ones(len(order), np.bool_)
+    is_early[_LARGEST_GROUP:] = stems[_LARGEST_GROUP:] != stems[:-_LARGEST_GROUP]
+    ids, kinds, stems = ids[order[is_early]], kinds[order[is_early]], stems[is_early]
+    owners, lengths, initials = cuts.owners[ids], cuts.places[ids], cuts.initials[ids]
+    ranks = cuts.rests[ids].astype(np.intp) * size + kinds
+    del ids, order
 
-    found, places = [], np.arange(len(ids))
+    found, places = [], np.arange(len(kinds))
     for step in range(1, _LARGEST_GROUP):
-        places = places[places < len(ids) - step]
-        places = places[groups[places] == groups[places + step]]
-        pair = ids[[places, places + step]]
-        a, b = pair[:, cuts.initials[pair[0]] != cuts.initials[pair[1]]]
-        a, b = np.where(ranks[a] < ranks[b], (a, b), (b, a))
-        endings = kinds[a] * len(tallies) + kinds[b]
-        found.append((cuts.owners[a], cuts.owners[b], cuts.places[a], endings))
+        places = places[: places.searchsorted(len(kinds) - step)]
+        places = places.compress(stems[places] == stems[places + step])
+        a = places.compress(initials[places] != initials[places + step])
+        shifts = step * (ranks[a] >= ranks[a + step])
+        a, b = a + shifts, a + step - shifts
+        found.append((owners[a], owners[b], lengths[a], kinds[a] * size + kinds[b]))
     return tuple(map(np.concatenate, zip(*found, strict=True)))

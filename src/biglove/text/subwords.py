@@ -134,3 +134,13 @@ def spread(words: Sequence[str]) -> tuple[NDArray[np.uint64], NDArray[np.intp], 
     owners = np.repeat(np.arange(len(words)), sizes)
     places = np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]
     return np.frombuffer(text, "<u4").astype(np.uint64), places, owners
+
+
+def sorted_by_hash(hashes: NDArray[np.uint64]) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:
+    """Return the hashes in order, and their places. Equal ones keep their order.
+
+    The low bits of a hash give way to its place, since sorting values is faster than `argsort`.
+    """
+    low = np.uint64((1 << len(hashes).bit_length()) - 1)
+    ordered = np.sort(hashes & ~low | np.arange(len(hashes), dtype=np.uint64))
+    return ordered & ~low, (ordered & low).view(np.intp)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biglove.runtime.arrays import Ints, repeats, sorted_set
-from biglove.text.subwords import MULTIPLIER, spread
+from biglove.text.subwords import MULTIPLIER, sorted_by_hash, spread
 
 # Two places in a list of keys.
 Pair = tuple[int, int]
@@ -175,11 +175,8 @@ def _alike_but_for_a_letter(letters: Letters, places: Ints, owners: Ints) -> Int
     cuts = np.flatnonzero(places > 0)
     owners = owners[cuts]
     heads = staying[cuts - 1] - np.append(np.uint64(0), staying)[cuts - places[cuts]]
-    hashes = heads + moved[letters == 0][owners] - moved[cuts]
-    # The low bits of a hash give way to its word's number, so that a plain sort is stable.
-    low = np.uint64((1 << int(owners.max(initial=0)).bit_length()) - 1)
-    ordered = np.sort(hashes & ~low | owners.astype(np.uint64))
-    hashes, owners = ordered & ~low, (ordered & low).astype(np.int64)
+    hashes, order = sorted_by_hash(heads + moved[letters == 0][owners] - moved[cuts])
+    owners = owners[order]
     found = []
     for step in range(1, _LARGEST_GROUP):
         same = np.flatnonzero((hashes[step:] == hashes[:-step]) & (owners[step:] != owners[:-step]))
