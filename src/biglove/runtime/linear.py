@@ -34,17 +34,16 @@ def scatter(rows: Floats, pool: ThreadPool, weights: Floats | None = None) -> Fl
 
 
 def principal_axes(
-    rows: Floats,
-    count: int,
-    whitening: float,
-    pool: ThreadPool,
-    floor: float = 1e-3,
-    weights: Floats | None = None,
+    rows: Floats, count: int, whitening: float, pool: ThreadPool, floor: float = 1e-3
 ) -> Floats:
-    """Return the map onto the strongest `count` axes, each scaled by variance ** -whitening.
+    return strongest_axes(scatter(rows, pool), count, whitening, floor)
+
+
+def strongest_axes(scattered: Floats, count: int, whitening: float, floor: float) -> Floats:
+    """Return the map onto `count` axes of a `scatter`, each scaled by variance ** -whitening.
 
     Variances are taken as shares of the greatest, plus `floor`.
     """
-    variances, axes = np.linalg.eigh(scatter(rows, pool, weights))
+    variances, axes = np.linalg.eigh(scattered)
     scales = (variances / (variances[-1] + 1e-20) + floor) ** -whitening
     return np.ascontiguousarray((axes * scales)[:, ::-1][:, :count], np.float32)

@@ -14,7 +14,7 @@ from biglove.corpus.excerpts import SampledTerms, first_terms, with_excerpts
 from biglove.corpus.shards import Relabelled, Shards
 from biglove.corpus.vocabulary import Vocabulary
 from biglove.runtime.arrays import Floats, lengths, unit
-from biglove.runtime.linear import principal_axes, rewrite
+from biglove.runtime.linear import principal_axes, rewrite, row_parts, strongest_axes
 from biglove.runtime.threads import ThreadPool
 
 # A role is found from a sample of so many occurrences, and describes the words beside them by
@@ -43,15 +43,16 @@ class Projection:
         cls, fitted: Floats, centre: Floats, roles: Floats, weights: Floats, pool: ThreadPool
     ) -> "Projection":
         """`roles` are those of the first words."""
-        role_centre, (size, dim) = roles.mean(axis=0), (len(roles), fitted.shape[1])
+        role_centre = roles.mean(axis=0)
 
-        def joined(rows: slice) -> Floats:
-            role = WORD_ROLE * unit(roles[rows] - role_centre)
-            return np.hstack([unit(fitted[rows] - centre), role])
+        def scatter(rows: slice) -> Floats:
+            topics, own = unit(fitted[rows] - centre), WORD_ROLE * unit(roles[rows] - role_centre)
+            joined = np.hstack([topics, own])
+            joined *= np.sqrt(weights[rows, None])
+            return np.asarray(joined.T @ joined)
 
-        examples = np.empty((size, dim + roles.shape[1]), np.float32)
-        rewrite(examples, joined, pool)
-        axes = principal_axes(examples, dim, _WHITENING, pool, _FLOOR, weights[:size])
+        scattered = np.asarray(sum(pool.stream(scatter, row_parts(len(roles))), np.float32(0)))
+        axes = strongest_axes(scattered, fitted.shape[1], _WHITENING, _FLOOR)
         return cls(centre, role_centre, axes)
 
     def __call__(self, fitted: Floats, roles: Floats, role_length: float = WORD_ROLE) -> Floats:
