@@ -12,9 +12,9 @@ from biglove import BigloveError
 from biglove.corpus.excerpts import Excerpts, contexts_at
 from biglove.counting.cells import BLOCKS, as_strip
 from biglove.counting.cooccurrence import count_excerpts
+from biglove.kernels.sparse_rows import Rows
 from biglove.runtime.machine import Machine
 from biglove.runtime.map_reduce import Engine
-from biglove.runtime.sparse_rows import Rows
 from biglove.settings import resolve
 from biglove.text.tokenizer import BREAK
 from biglove.training.statistics import count_corpus

@@ -19,10 +19,10 @@ from biglove.kernels.compiling import kernel
 from biglove.kernels.cpu_descent import GROUP, Columns
 from biglove.kernels.fast_math import bits_of
 from biglove.kernels.instructions import unsigned
+from biglove.kernels.sparse_rows import Rows
 from biglove.runtime.arrays import Doubles, Floats, Ints
 from biglove.runtime.batches import even_cuts
 from biglove.runtime.map_reduce import Engine, Held
-from biglove.runtime.sparse_rows import Rows
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -144,12 +144,13 @@ def strip_keys(most: Ints) -> list[range]:
     ]
 
 
-def as_strip(keys: range, rows: Rows, scale: float = 1.0) -> Strip:
+def as_strip(keys: range, rows: Rows, unit: float = 1.0) -> Strip:
+    """In `rows`, a count of 1 has the value `unit`."""
     sizes = np.diff(rows.ends, prepend=0)
     starts = np.append(0, np.cumsum(-(-sizes // GROUP)))
     # One array, since NumPy asks for huge pages only from 4 MB.
     columns, values = np.empty((2, GROUP * starts[-1]), np.uint32)
-    checksum = _interleave(*rows, scale, starts, columns, values.view(np.float32))
+    checksum = _interleave(*rows, 1 / unit, starts, columns, values.view(np.float32))
     return Strip(keys, starts, columns, values.view(np.float32), sizes, checksum)
 
 

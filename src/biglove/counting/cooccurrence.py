@@ -15,26 +15,26 @@ from biglove.counting.positions import Positions, index_positions
 from biglove.kernels.bytewise import Bytes
 from biglove.kernels.compiling import kernel
 from biglove.kernels.instructions import lowest_bit, nonzero_at, prefetch, unsigned
+from biglove.kernels.sparse_rows import Rows, add_up
 from biglove.reporting import Progress, Step, silent
 from biglove.runtime.arrays import Ints
 from biglove.runtime.batches import even_cuts
 from biglove.runtime.machine import Machine
 from biglove.runtime.map_reduce import MapReduce
-from biglove.runtime.sparse_rows import Rows, add_up
 from biglove.text.tokenizer import BREAK
 
 Result = TypeVar("Result")
 
-# Sums are integers in units of 1/ONE, so their order cannot matter. Every distance up to 16
-# divides this number; the shares of the others are off by less than 1e-5 of themselves.
-ONE = 720_720 * 128
+# Sums are integers, so their order cannot matter. Every distance up to 16 divides this number; the
+# shares of the others are off by less than 1e-5 of themselves.
+_FINEST_UNIT = 720_720 * 128
 _LOOK_AHEAD, _LAST_BIT = 24, -(1 << 63)
 # The most cells that a batch of rows in order could have.
 _BATCH = 1 << 20
 # Real text fills at least this share of the cells that could be.
 _LEAST_FILL, _BYTES_A_CELL = 0.15, 8
 # A segment holds each token and its place. The longer segments are, the fewer cells are spilled.
-_BYTES_A_TOKEN = 10
+_BYTES_A_TOKEN = 8
 
 
 def count_cooccurrences(
@@ -55,13 +55,9 @@ def count_cooccurrences(
 
     report(0)
     stream, held = shards.engine.replicate(stream, shards.held)
-    plan = _Counter(stream, size, window, batches).plan(partial(_strip, batches))
+    plan = _Counter(stream, size, _shares(window), batches).plan(as_strip)
     strips = list(shards.engine.map_reduce(held, plan, "cells", report))
     return Cells(size, strips, shards.engine)
-
-
-def _strip(batches: list[range], number: int, rows: Rows) -> Strip:
-    return as_strip(batches[number], rows, 1 / ONE)
 
 
 def count_in_order(
@@ -71,45 +67,45 @@ def count_in_order(
     window: int,
     by_distance: bool,
     both_ways: bool,
-    convert: Callable[[range, Rows], Result],
+    convert: Callable[[range, Rows, float], Result],
 ) -> Iterator[Result]:
-    """Count whole rows, a few at a time and in order. One way, a row holds what follows it."""
+    """Count whole rows, a few at a time and in order. One way, a row holds what follows it.
+
+    `convert` is given the rows' keys, their sums, and the sum that stands for 1.
+    """
     size = len(counts)
     most = np.minimum(size, 2 * window * np.minimum(counts, size))
     batches = [range(size)[part] for part in even_cuts(most, _BATCH)]
-    counter = _Counter(stream, size, window, batches, by_distance, both_ways)
-    plan = counter.plan(lambda number, rows: convert(batches[number], rows))
-    return shards.engine.map_reduce(shards.held, plan)
+    counter = _Counter(stream, size, _shares(window, by_distance), batches, both_ways)
+    return shards.engine.map_reduce(shards.held, counter.plan(convert))
 
 
 @dataclass(frozen=True)
 class _Counter:
     stream: Stream
     size: int
-    window: int
+    shares: Ints
     batches: list[range]
-    by_distance: bool = True
     both_ways: bool = True
 
-    def plan(self, finish: Callable[[int, Rows], object]) -> MapReduce:
-        return MapReduce(len(self.batches), self.map, partial(add_up, width=self.size), finish)
+    def plan(self, convert: Callable[[range, Rows, float], object]) -> MapReduce:
+        def finish(number: int, rows: Rows) -> object:
+            return convert(self.batches[number], rows, float(self.shares[0]))
+
+        return MapReduce(len(self.batches), self.map, add_up, finish)
 
     def map(self, shard: Shard, machine: Machine) -> Iterator[tuple[Callable[[int], Rows], float]]:
-        for ids, share in segments(
-            self.stream, shard, machine, self.window, machine.memory.batch_capacity(_BYTES_A_TOKEN)
-        ):
-            yield (
-                partial(
-                    self.count, ids, index_positions(ids, self.window, self.size, machine.pool)
-                ),
-                share,
-            )
+        window, capacity = len(self.shares), machine.memory.batch_capacity(_BYTES_A_TOKEN)
+        for ids, share in segments(self.stream, shard, machine, window, capacity):
+            positions = index_positions(ids, window, self.size, machine.pool)
+            yield partial(self.count, ids, positions, share < 1), share
+            del positions
 
-    def count(self, ids: NDArray[np.int32], positions: Positions, number: int) -> Rows:
+    def count(self, ids: NDArray[np.int32], positions: Positions, kept: bool, number: int) -> Rows:
         batch = self.batches[number]
         rows = np.arange(batch.start, batch.stop, batch.step)
-        shares = _shares(self.window, self.by_distance)
-        return _rows_around(ids, positions, rows, shares, self.both_ways, self.size)
+        found = _rows_around(ids, positions, rows, self.shares, self.both_ways, self.size)
+        return found.narrowed() if kept else found
 
 
 def count_excerpts(terms: slice, found: Excerpts, size: int) -> Strip:
@@ -119,13 +115,15 @@ def count_excerpts(terms: slice, found: Excerpts, size: int) -> Strip:
     _close_up(found.contexts, size, stream)
     places = np.arange(window, stream.size, stream.shape[1], dtype=np.int32)
     positions = Positions(found.starts(terms), places)
-    counted = _rows_around(stream.ravel(), positions, rows, _shares(window, True), True, size)
-    return as_strip(range(len(rows)), counted, 1 / ONE)
+    shares = _shares(window)
+    counted = _rows_around(stream.ravel(), positions, rows, shares, True, size)
+    return as_strip(range(len(rows)), counted, float(shares[0]))
 
 
-def _shares(window: int, by_distance: bool) -> Ints:
-    """What a pair adds, by its distance."""
-    return np.rint(ONE / np.arange(1, window + 1) ** by_distance).astype(np.int64)
+def _shares(window: int, by_distance: bool = True) -> Ints:
+    """What a pair adds, by its distance. The smaller they are, the more sums fit in 32 bits."""
+    shares = np.rint(_FINEST_UNIT / np.arange(1, window + 1) ** by_distance).astype(np.int64)
+    return np.asarray(shares // np.gcd.reduce(shares))
 
 
 def _rows_around(

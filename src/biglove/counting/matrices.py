@@ -9,9 +9,9 @@ from scipy import sparse
 
 from biglove.counting.cells import BLOCKS, Cells, Strip, as_slice, as_strip, strip_keys
 from biglove.errors import BigloveError
+from biglove.kernels.sparse_rows import Rows
 from biglove.runtime.arrays import Ints
 from biglove.runtime.map_reduce import Engine, Held
-from biglove.runtime.sparse_rows import Rows
 from biglove.runtime.spilling import Kept
 
 # About what a word's row sums to for each occurrence, at the usual windows.

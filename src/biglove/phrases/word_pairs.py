@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from biglove.corpus.shards import Ids, Shard, Shards, Stream, segments
+from biglove.kernels.sparse_rows import Rows, add_up
 from biglove.runtime.arrays import Ints
 from biglove.runtime.batches import even_cuts
 from biglove.runtime.machine import Machine
 from biglove.runtime.map_reduce import MapReduce
-from biglove.runtime.sparse_rows import Rows, add_up
 
 _TOKENS_A_BATCH = 2 << 20
 
@@ -27,7 +27,7 @@ def count_pairs(shards: Shards, stream: Stream, counts: Ints, least: int) -> Wor
     size = len(counts)
     firsts = [part.start for part in even_cuts(counts, _TOKENS_A_BATCH)] or [0]
     counter = _PairCounter(stream, size, least, np.array([*firsts, size]) << 32)
-    plan = MapReduce(len(firsts), counter.map, partial(add_up, width=2**63 - 1), counter.finish)
+    plan = MapReduce(len(firsts), counter.map, add_up, counter.finish)
     found = shards.engine.map_reduce(shards.held, plan)
     return WordPairs(*map(np.concatenate, zip(*found, strict=True)))
 

@@ -16,12 +16,12 @@ from biglove.corpus.shards import DROP, Relabelled, Shards
 from biglove.corpus.sources import CHUNK_BYTES, RawCorpus
 from biglove.corpus.tokenizing import tokenize
 from biglove.corpus.vocabulary import Words, total_counts
-from biglove.counting.cooccurrence import ONE, count_in_order
+from biglove.counting.cooccurrence import count_in_order
 from biglove.errors import BigloveError
+from biglove.kernels.sparse_rows import Rows
 from biglove.reporting import log
 from biglove.runtime.machine import Machine
 from biglove.runtime.map_reduce import Engine
-from biglove.runtime.sparse_rows import Rows
 from biglove.stanford.cooccurrence_file import RECORD
 from biglove.stanford.vocab_file import read_vocabulary
 from biglove.text.tokenizer import BREAK, Tokenizer
@@ -72,12 +72,12 @@ def cooccur(flags: SimpleNamespace, text: IO[bytes], output: IO[bytes]) -> str:
     return f"Wrote {written:,} records."
 
 
-def _as_records(rows: range, found: Rows) -> NDArray[Any]:
+def _as_records(rows: range, found: Rows, unit: float) -> NDArray[Any]:
     records = np.empty(len(found.keys), RECORD)
     ids = np.arange(rows.start + 1, rows.stop + 1, dtype=np.int32)
     records["row"] = np.repeat(ids, np.diff(found.ends, prepend=0))
     np.add(found.keys, 1, out=records["column"])
-    np.divide(found.values, ONE, out=records["value"])
+    np.divide(found.values, unit, out=records["value"])
     return records
 
 
