@@ -1,5 +1,6 @@
 """Counting words, and choosing those that get vectors."""
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -28,6 +29,10 @@ class Vocabulary(NamedTuple):
 
     def labels(self, others: int = DROP, word_filter: WordFilter | None = None) -> Labels:
         return Labels(self.keys, np.arange(len(self.keys)), others, word_filter)
+
+    def checksum(self, before: int) -> int:
+        keys = zlib.crc32("\n".join(self.keys).encode(errors="replace"), before)
+        return zlib.crc32(self.counts.tobytes(), keys)
 
 
 class Words(NamedTuple):

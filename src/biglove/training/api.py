@@ -49,7 +49,7 @@ def learn(corpus: Corpus | Read | Counts, run: Run) -> Vectors:
         known = run.start.words if run.start else ()
         read = read_corpus(corpus, run.settings, run.engine, run.progress, known)
         counted = pipeline.count(read, run)
-    if finished := run.output.finished(run.record(counted)):
+    if finished := run.output.finished(partial(run.record, counted)):
         return finished
     with serial_blas():
         is_default = run.settings.method == "unified"

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 from biglove.errors import BigloveError, explained
@@ -43,10 +43,11 @@ class Output:
             if settings.resume:
                 log.warning(f"{folder}: holds no checkpoint, so this run starts from the beginning")
 
-    def finished(self, record: Mapping[str, Mapping[str, Any]]) -> Vectors | None:
+    def finished(self, record_of_run: Callable[[], dict[str, Any]]) -> Vectors | None:
         """Return the model, if the run to resume was stopped only after it had saved it."""
         if (model := self._finished) is None:
             return None
+        record = record_of_run()
         saved, given = model.settings | model.training, {**record["settings"], **record["training"]}
         if any(v is not None and saved.get(k) != v for k, v in given.items()):
             raise BigloveError(

@@ -6,6 +6,8 @@ import numpy as np
 
 from biglove.corpus.reading import Read
 from biglove.reporting import stage
+from biglove.runtime.arrays import Floats
+from biglove.runtime.threads import ThreadPool, spans
 from biglove.text.affixes import PAIRING_BYTES, affix_pairs
 from biglove.training import unified
 from biglove.training.fitting import fit_baseline, fit_vectors
@@ -22,21 +24,21 @@ from biglove.vectors.model import Vectors
 def count(read: Read, run: Run) -> CorpusStatistics:
     """Choose the words and phrases, and count the words that meet."""
     keys = select_keys(read, run.settings, run.progress)
-    # Where memory is short, the phrases are known by now, and a refusal need not wait for counting.
-    phrases = keys.phrases.result() if keys.phrases and keys.phrases.done() else None
-    run.require_memory(keys.vocabulary, phrases)
+    run.require_memory(keys.vocabulary, keys.phrases)
     return count_keys(read, keys, run.settings, run.progress)
 
 
 def default_method(counted: CorpusStatistics, run: Run) -> Vectors:
-    words, phrases, shards = counted.vocabulary, counted.phrases, counted.shards
-    vectors, machine, pool = run.empty_vectors(counted), run.engine.local, run.engine.local.pool
-    word_vectors, phrase_vectors = np.split(vectors, [len(words.keys)])
+    words, shards, machine = counted.vocabulary, counted.shards, run.engine.local
+    vectors, pool = run.empty_vectors(counted), machine.pool
     spellings = machine.meanwhile(partial(affix_pairs, words.keys), PAIRING_BYTES * len(words.keys))
 
     weighting = unified.Weighting.of(counted.cells, words.counts)
     objective = unified.objective(counted.cells, weighting, run.settings.dim, run.settings.epochs)
-    costs = fit_vectors(objective, counted, run, word_vectors)
+    costs = fit_vectors(objective, counted, run, vectors)
+    if phrases := counted.phrases:
+        vectors = _copied(vectors, run.empty_vectors(counted, len(phrases.keys)), pool)
+    word_vectors, phrase_vectors = np.split(vectors, [len(words.keys)])
     fitter = RowFitter.of(word_vectors, weighting, objective, pool) if phrases else None
 
     with stage(run.progress, "refining", len(words.keys), "words"):
@@ -61,3 +63,8 @@ def other_method(counted: CorpusStatistics, run: Run) -> Vectors:
     vectors = run.empty_vectors(counted)
     model = run.model(counted, vectors, fit_baseline(counted, run, vectors))
     return with_text_space(model, counted.vocabulary, counted.shards)
+
+
+def _copied(vectors: Floats, larger: Floats, pool: ThreadPool) -> Floats:
+    pool.share_out(lambda rows: np.copyto(larger[rows], vectors[rows]), spans(len(vectors), 16))
+    return larger

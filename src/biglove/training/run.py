@@ -3,6 +3,7 @@
 import os
 import zlib
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -41,7 +42,7 @@ class Run(NamedTuple):
     start: Vectors | None
 
     def fingerprint(self, counted: CorpusStatistics) -> int:
-        """A checksum of all that a run is given, besides its settings."""
+        """A checksum of all that fitting is given, besides the settings."""
         if self.start is None:
             return counted.fingerprint
         keys = zlib.crc32("\n".join(self.start.keys).encode(errors="replace"), counted.fingerprint)
@@ -50,7 +51,10 @@ class Run(NamedTuple):
     def record(self, counted: CorpusStatistics) -> dict[str, Any]:
         """The `settings` and `training` that a model of this run is saved with."""
         record = counted.record(self.settings)
-        record["training"]["fingerprint"] = self.fingerprint(counted)
+        fingerprint = self.fingerprint(counted)
+        if phrases := counted.phrases:
+            fingerprint = Vocabulary(phrases.keys, phrases.counts).checksum(fingerprint)
+        record["training"]["fingerprint"] = fingerprint
         return record
 
     def model(
@@ -77,12 +81,11 @@ class Run(NamedTuple):
             }
         return Vectors(counted.keys, vectors, kind="words and phrases", **parts)
 
-    def empty_vectors(self, counted: CorpusStatistics) -> Floats:
-        """Make room for a vector for each word and phrase."""
-        needed = self.require_memory(counted.vocabulary, counted.phrases)
+    def empty_vectors(self, counted: CorpusStatistics, phrases: int = 0) -> Floats:
+        """Make room for a vector for each key that is fitted, and for so many `phrases`."""
+        needed = self.require_memory(counted.vocabulary, counted.choosing)
         self.engine.local.reserve(needed, _ROWS_A_THREAD * 4 * self.settings.dim)
-        size = len(counted.keys) + len(counted.phrase_keys)
-        return np.empty((size, self.settings.dim), np.float32)
+        return np.empty((len(counted.keys) + phrases, self.settings.dim), np.float32)
 
     def reserve_for_start(self) -> None:
         """Make room for the vectors to fine-tune, or refuse before the corpus is read."""
@@ -92,8 +95,12 @@ class Run(NamedTuple):
             self.engine.local.memory.require(size, needs)
             self.engine.local.reserve(size)
 
-    def require_memory(self, words: Vocabulary, found: Phrases | None) -> int:
-        """Return the bytes that cannot be spilled, or refuse to go on if they will not fit."""
+    def require_memory(self, words: Vocabulary, choosing: Future[Phrases | None] | None) -> int:
+        """Return the bytes that cannot be spilled, or refuse to go on if they will not fit.
+
+        Phrases count once they are chosen. Where memory is short, that is before counting.
+        """
+        found = choosing.result() if choosing and choosing.done() else None
         keys, phrases = len(words.keys), len(found.keys) if found else 0
         vector, row = 4 * self.settings.dim, 4 * padded(self.settings.dim + 2)
         # Each table has a snapshot of half its size, and a step moves a quarter of one.

@@ -1,7 +1,6 @@
 """From a corpus to its vocabulary and cells."""
 
 import math
-import zlib
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,7 +38,8 @@ class CorpusStatistics:
     window: int | None
     tokenizer: Tokenizer
     word_filter: stop_words.WordFilter
-    phrases: Phrases | None = None
+    # The phrases are chosen while the words are counted and fitted.
+    choosing: Future[Phrases | None] | None = None
     # The tokens in their order, which a matrix does not have.
     shards: Shards | None = None
 
@@ -48,15 +48,13 @@ class CorpusStatistics:
         return Vocabulary(self.keys, self.counts)
 
     @property
-    def phrase_keys(self) -> list[str]:
-        return self.phrases.keys if self.phrases else []
+    def phrases(self) -> Phrases | None:
+        return self.choosing.result() if self.choosing else None
 
     @cached_property
     def fingerprint(self) -> int:
-        """A checksum of the keys, their counts and every cell."""
-        keys = "\n".join(self.keys + self.phrase_keys).encode(errors="replace")
-        counts = np.append(self.counts, self.phrases.counts if self.phrases else [])
-        return zlib.crc32(keys + counts.tobytes(), self.cells.checksum)
+        """A checksum of all that fitting is given: the keys, their counts and every cell."""
+        return self.vocabulary.checksum(self.cells.checksum)
 
     def record(self, settings: Settings) -> dict[str, Any]:
         """What a model keeps of the settings, and of how the corpus turned out to be read."""
@@ -77,7 +75,6 @@ class Keys(NamedTuple):
 
     vocabulary: Vocabulary
     stream: Stream
-    # They are chosen while the words are counted.
     phrases: Future[Phrases | None] | None = None
 
 
@@ -116,14 +113,7 @@ def count_keys(read: Read, keys: Keys, settings: Settings, progress: Progress) -
             "more share a window. Lower --min-count or bring more text."
         )
     return CorpusStatistics(
-        *vocabulary,
-        cells,
-        tokens,
-        window,
-        tokenizer,
-        word_filter,
-        phrases.result() if phrases else None,
-        shards,
+        *vocabulary, cells, tokens, window, tokenizer, word_filter, phrases, shards
     )
 
 
