@@ -101,6 +101,7 @@ def test_resuming_before_the_first_checkpoint_or_after_the_end(texts, tmp_path):
         ([text.replace("cat", "lynx") for text in texts], {}),
         ([" ".join(sorted(texts[0].split())), *texts[1:]], {}),
         (texts, {"seed": 3}),
+        (texts, {"phrases": [" ".join(texts[0].split()[:6])]}),
         (texts, {"init": biglove.load(tmp_path)}),
     ]:
         with pytest.raises(BigloveError, match="another corpus or other settings"):
