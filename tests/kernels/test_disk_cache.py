@@ -114,9 +114,10 @@ def test_a_hit_needs_no_module_of_a_callee(run, package):
     assert run("import sys; sys.modules['numba.np.arrayobj'] = None") == (1, "hit")
 
 
-def test_a_second_run_imports_no_compiler(corpus):
+def test_a_second_run_imports_no_compiler_or_sparse_matrices(corpus):
     script = (
-        "import sys, biglove; biglove.train(sys.argv[1]); print('numba.np.linalg' in sys.modules)"
+        "import sys, biglove; biglove.train(sys.argv[1]); "
+        "print(any(name in sys.modules for name in ('numba.np.linalg', 'scipy.sparse')))"
     )
     command = [sys.executable, "-c", script, corpus]
     assert any(subprocess.check_output(command).strip() == b"False" for _ in range(2))

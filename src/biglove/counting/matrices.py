@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from biglove.counting.cells import BLOCKS, Cells, Strip, as_slice, as_strip, strip_keys
 from biglove.errors import BigloveError
@@ -62,6 +61,8 @@ def cells_from_entries(
 
 def _strips(chunks: list[Kept[Entries]], mirrored: bool, size: int, engine: Engine) -> list[Held]:
     """Empties `chunks`, so that each is let go once it is partitioned."""
+    from scipy import sparse  # Slow to import, and a corpus does without it.
+
     pool, keep = engine.local.pool, engine.local.store.keep
 
     def load(chunk: Kept[Entries]) -> Entries:
