@@ -97,7 +97,6 @@ def variants(
     """Pair the ways of writing a term: initials, joined, spelling and shortened."""
     from biglove.tables.term_lists import read_term_table
     from biglove.tasks.review import add_variants, new_variants, variant_table, write_synonyms
-    from biglove.tasks.synonym_rules import synonym_rules
 
     path, rules = _check_outputs(model, reviewed, output, synonyms, overwrite)
     count = None if count is None else checked_count(count)
@@ -108,6 +107,8 @@ def variants(
     found = new_variants(table, vectors.variants())[:count]
     add_variants(table, vectors, found)
     if rules:
+        from biglove.tasks.synonym_rules import synonym_rules  # Brings in SciPy.
+
         # A row that the reviewer deleted is found again, and must not pass as accepted.
         groups = synonym_rules([p[:3] for p in (table.pairs() if reviewed is None else judged)])
         write_synonyms(rules, groups)
