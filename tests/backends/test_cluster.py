@@ -26,9 +26,12 @@ def shards(prose, write):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_cluster_gives_the_same_bytes(client, shards, tmp_path, method):
-    biglove.train(shards, output=tmp_path / "a", method=method, **SHORT)
-    biglove.train(shards, output=tmp_path / "b", method=method, cluster=client, **SHORT)
-    assert saved(tmp_path / "a") == saved(tmp_path / "b")
+    def train(name, **where):
+        steps, output = [], tmp_path / name
+        biglove.train(shards, output=output, method=method, progress=steps.append, **where, **SHORT)
+        return saved(output), [step for step in steps if step.stage == "fitting"]
+
+    assert train("a") == train("b", cluster=client)
 
 
 def test_an_address_and_texts_from_a_generator(client, texts):

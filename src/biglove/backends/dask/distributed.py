@@ -1,7 +1,8 @@
 """Fitting on a cluster. A strip's vectors stay with its cells, and only snapshots travel.
 
-An epoch is submitted whole. In each of its stages every worker has one task, which is given all
-workers' results of the stage before, so no step waits for the client.
+An epoch is submitted whole, so no step waits for the client. For a step every worker has one task,
+which is given all workers' results of the stage before. That takes a message for each pair of
+workers, so the other stages go through the first worker alone.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -39,29 +40,42 @@ class Distributed(Threads):
         if self._sent != (now := (len(state.tables), state.backoff)):
             self._sent, self._rows = now, tasks.finished(map(self._send_rows, self._machines))
 
-        def on_all(work: Callable[..., Any], *arguments: Any) -> list[Any]:
-            return [tasks.run(rows.worker, work, rows, *arguments) for rows in self._rows]
-
-        first, last, ends = self._rows[0], list[Any](), []
-        for round_ in rounds:
-            if round_.rotates:
-                # Only one finds the axes, since unlike CPUs could find unlike ones.
-                measured = on_all(WorkerRows.measure, *last)
-                axes = tasks.run(first.worker, WorkerRows.find_axes, first, *measured)
-                last = on_all(WorkerRows.rotate, axes)
-            for block in range(BLOCKS):
-                for side in range(len(state.tables)):
-                    last = on_all(WorkerRows.move, Pickled(round_), side, block, *last)
-            last = on_all(WorkerRows.end_round, *last)
-            ends.append(last[0])
-        parameters = on_all(WorkerRows.parameters, *last)
+        self._last: list[Any] = [Pickled(Update())] * len(self._rows)
+        first, ends, done, sides = self._rows[0], list[Any](), 0, len(state.tables)
+        for number, steps in enumerate(self._blocks(rounds), 1):
+            if not number % BLOCKS:
+                ends.append(tasks.run(first.worker, _errors, steps[-1]))
+        reports = self._on_each(WorkerRows.without_rows)
+        ends.append(tasks.run(first.worker, WorkerRows.apply, first, *reports))
+        parameters, self._last = self._on_each(WorkerRows.parameters), []
 
         for end in ends:
-            yield from end.result().load().errors
+            errors = end.result().load()
+            while done + sides <= len(errors):
+                yield sum(errors[done : (done := done + sides)])
         for vectors, basis in tasks.results(parameters):
             state.basis = basis
             for side, keys, rows in vectors:
                 state.tables[side][as_slice(keys)] = rows
+
+    def _rotate(self) -> None:
+        # Only one finds the axes, since unlike CPUs could find unlike ones.
+        first, measured = self._rows[0], self._on_each(WorkerRows.measure)
+        axes = self._tasks.run(first.worker, WorkerRows.find_axes, first, *measured)
+        self._last = self._on_all(WorkerRows.rotate, axes)
+
+    def _step(self, round_: Round, side: int, block: int) -> Any:
+        """Return a future of the first worker's update."""
+        self._last = self._on_all(WorkerRows.move, Pickled(round_), side, block, *self._last)
+        return self._last[0]
+
+    def _on_all(self, work: Callable[..., Any], *arguments: Any) -> list[Any]:
+        return [self._tasks.run(rows.worker, work, rows, *arguments) for rows in self._rows]
+
+    def _on_each(self, work: Callable[..., Any]) -> list[Any]:
+        """Give each worker only its own last result, so that nothing travels."""
+        pairs = zip(self._rows, self._last, strict=True)
+        return [self._tasks.run(rows.worker, work, rows, own) for rows, own in pairs]
 
     def _send_rows(self, worker: str) -> Remote:
         """A corpus's matrix is symmetric, so both sides have the same strips."""
@@ -79,16 +93,22 @@ class Distributed(Threads):
 
 # A side, some of its keys and their rows.
 SideRows = tuple[int, range, Floats]
+# The new axes, the preconditioner that found them, and the epoch's errors so far.
+Rotation = tuple[Floats, Preconditioner, Sequence[float]]
 
 
 class Update(NamedTuple):
     """What a worker tells the others after a stage."""
 
-    packed: list[SideRows]
-    # After a step, its results by strip, without their vectors.
-    moved: dict[int, Moved]
-    # After a round, each block's error.
+    packed: Sequence[SideRows] = ()
+    # The error of each of the epoch's earlier steps.
     errors: Sequence[float] = ()
+    # After a step: its round, its block and its results by strip, without their vectors.
+    step: tuple[Round, int, dict[int, Moved]] | None = None
+
+
+def _errors(update: Update) -> Sequence[float]:
+    return update.errors
 
 
 class WorkerRows:
@@ -101,21 +121,24 @@ class WorkerRows:
         # A rotation holds new vectors beside the old, and all packed rows beside the snapshot.
         own = sum(job.vectors.nbytes for job in self._jobs[0].values())
         machine.reserve(2 * len(self._jobs) * (own + self._snapshots[0].nbytes))
-        # The step whose results the next stage will bring.
-        self._unrecorded: tuple[Round, int] | None = None
-        self._errors = [0.0] * BLOCKS
 
-    def measure(self, *_: Update) -> dict[int, Floats]:
-        return self._each(lambda n: self._jobs[0][n].moments(self._width), self._strips)
+    def without_rows(self, last: Update) -> Update:
+        """No step reads the rows that moved just before a rotation, or at the end of an epoch."""
+        return last._replace(packed=())
+
+    def measure(self, last: Update) -> tuple[Update, dict[int, Floats]]:
+        moments = self._each(lambda n: self._jobs[0][n].moments(self._width), self._strips)
+        return self.without_rows(last), moments
 
     @np.errstate(all="ignore")
-    def find_axes(self, *measured: dict[int, Floats]) -> tuple[Floats, Preconditioner]:
-        moments = {number: own[number] for own in measured for number in own}
+    def find_axes(self, *found: tuple[Update, dict[int, Floats]]) -> Rotation:
+        errors = self.apply(*(update for update, _ in found))
+        moments = {number: own[number] for _, own in found for number in own}
         sums = block_sums(self._spans, partial(map, moments.__getitem__), self._width)
-        return self._preconditioner.rotate(sums), self._preconditioner
+        return self._preconditioner.rotate(sums), self._preconditioner, errors
 
-    def rotate(self, found: tuple[Floats, Preconditioner]) -> Update:
-        axes, self._preconditioner = found
+    def rotate(self, rotation: Rotation) -> Update:
+        axes, self._preconditioner, errors = rotation
 
         def rotate(number: int) -> list[SideRows]:
             for jobs in self._jobs:
@@ -124,13 +147,12 @@ class WorkerRows:
                 job.vectors[:, : len(axes)] = job.vectors[:, : len(axes)] @ axes
             return [self._pack(side, number) for side in range(len(self._jobs))]
 
-        return Update(
-            [rows for own in self._each(rotate, self._strips).values() for rows in own], {}
-        )
+        packed = [rows for own in self._each(rotate, self._strips).values() for rows in own]
+        return Update(packed, errors)
 
     @np.errstate(all="ignore")
     def move(self, round_: Round, side: int, block: int, *updates: Update) -> Update:
-        self._apply(updates)
+        errors = self.apply(*updates)
         step, jobs = self._preconditioner.describe(round_, side, np.asarray), self._jobs[side]
         snapshot, packed = self._snapshots[step.reads], []
 
@@ -141,29 +163,26 @@ class WorkerRows:
             packed.append(self._pack(side, number))
             return Moved(None, result.error, result.moments)
 
-        self._unrecorded = round_, block
-        return Update(packed, self._each(move, in_block(self._spans, block)))
+        moved = self._each(move, in_block(self._spans, block))
+        return Update(packed, errors, (round_, block, moved))
 
     @np.errstate(all="ignore")
-    def end_round(self, *updates: Update) -> Update:
-        self._apply(updates)
-        errors, self._errors = self._errors, [0.0] * BLOCKS
-        return Update([], {}, errors)
-
-    def parameters(self, *_: Update) -> tuple[list[SideRows], Floats]:
-        sides = enumerate(self._jobs)
-        rows = [(side, self._spans[n], jobs[n].vectors) for side, jobs in sides for n in jobs]
-        return rows, self._preconditioner.basis
-
-    def _apply(self, updates: Sequence[Update]) -> None:
+    def apply(self, *updates: Update) -> Sequence[float]:
+        """Take in all workers' results of a stage, and return the epoch's errors so far."""
         for update in updates:
             for side, keys, rows in update.packed:
                 self._snapshots[side][as_slice(keys)] = rows
-        if self._unrecorded:
-            (round_, block), self._unrecorded = self._unrecorded, None
-            moved = {number: update.moved[number] for update in updates for number in update.moved}
-            results = [moved[number] for number in sorted(moved)]
-            self._errors[block] += self._preconditioner.record(round_, block, results, np.asarray)
+        errors, steps = updates[0].errors, [update.step for update in updates if update.step]
+        if not steps:
+            return errors
+        moved = {number: own[number] for _, _, own in steps for number in own}
+        results = [moved[number] for number in sorted(moved)]
+        return [*errors, self._preconditioner.record(*steps[0][:2], results, np.asarray)]
+
+    def parameters(self, _: Update) -> tuple[list[SideRows], Floats]:
+        sides = enumerate(self._jobs)
+        rows = [(side, self._spans[n], jobs[n].vectors) for side, jobs in sides for n in jobs]
+        return rows, self._preconditioner.basis
 
     def _pack(self, side: int, number: int) -> SideRows:
         vectors = self._jobs[side][number].vectors
