@@ -1,4 +1,4 @@
-"""The folders and answers in tests/saved were written by the releases 0.1.0 and 0.2.0."""
+"""The folders and answers in tests/saved were written by the code of formats 1, 2 and 3."""
 
 import json
 import shutil
@@ -63,15 +63,32 @@ def test_format_1_answers_as_it_did():
     assert model.source("horses") == "spelled" and model.similarity("horses", "horse") > 0.9
 
 
-def test_format_2_answers_as_it_did():
-    model = biglove.load(SAVED / "model-2")
-    for old in answers(2):
+@pytest.mark.parametrize("version", [2, 3])
+def test_later_formats_answer_as_they_did(version):
+    model = biglove.load(SAVED / f"model-{version}")
+    for old in answers(version):
         assert model.source(old["text"]) == old["source"]
         for weighting in ("whitened", "frequency"):
             assert model.embed(old["text"], weighting) == pytest.approx(old[weighting], abs=1e-4)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+def test_format_3_joins_phrases_and_classifies_as_it_did():
+    texts, tokens, labels = ([old[n] for old in answers(3)] for n in ("text", "tokens", "label"))
+    assert biglove.load(SAVED / "model-3").tokenize(texts) == tokens
+    assert biglove.Classifier.load(SAVED / "classifier-3").predict(texts) == labels
+
+
+@pytest.mark.parametrize(
+    ("name", "load"), [("model-3", biglove.load), ("classifier-3", biglove.Classifier.load)]
+)
+def test_format_3_loses_nothing_when_saved_again(tmp_path, name, load):
+    load(SAVED / name).save(tmp_path)
+    (description, data), (new_description, new_data) = map(read_folder, (SAVED / name, tmp_path))
+    np.testing.assert_equal({role: new_data[role] for role in data}, data)
+    assert {part: new_description[part] for part in description} == description
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_classifiers_predict_also_when_saved_again(tmp_path, version):
     old = biglove.Classifier.load(SAVED / f"classifier-{version}")
     old.save(tmp_path)
