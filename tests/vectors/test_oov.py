@@ -97,7 +97,8 @@ def test_oov_words_need_evidence_also_after_saving(language, tmp_path):
 
 
 def test_queries_say_when_they_spell(language, tmp_path, cli, caplog):
-    note = "'dourk' is not a stored word, so its vector is spelled. Did you mean: doruk"
+    note = "'dourk' is not a stored word, so its vector is spelled. It occurs less often than "
+    note += "--min-count, which was 5. Did you mean: doruk"
     for query in (
         language.__getitem__,
         language.most_similar,

@@ -23,6 +23,7 @@ from biglove.runtime.arrays import (
     weighted_sums,
 )
 from biglove.runtime.batches import batched
+from biglove.vectors.explanations import why_words_lack_keys
 from biglove.vectors.lookup import Ids, Lookup, Occurrences
 from biglove.vectors.model_data import ModelData, TextSpace
 from biglove.vectors.oov import oov_function
@@ -87,7 +88,7 @@ class Embedding:
         self._lookup, self._vectors, self._shares = model.lookup, model.vectors, model.shares
         self._text_space, self._static_model = model.text_space, model.static_model
         self.matcher = KeyMatcher(model.lookup)
-        self._oov_function = oov_function(model)
+        self._oov_function, self._why_not_stored = oov_function(model), why_words_lack_keys(model)
         # To fastText, all that lies between two spaces is one word.
         self._keeps_words_whole = model.kind == "imported" and model.ngrams is not None
         self._weights: dict[Weighting, Floats] = {}
@@ -206,7 +207,8 @@ class Embedding:
         # Finding suggestions takes hundreds of times as long as the vector.
         for word in spelled if notes and log.isEnabledFor(logging.WARNING) else ():
             advice = did_you_mean(self._lookup.suggestions(word))
-            log.warning(f"{word!r} is not a stored word, so its vector is spelled.{advice}")
+            lead = f"{word!r} is not a stored word, so its vector is spelled."
+            log.warning(f"{lead} {self._why_not_stored}".rstrip() + advice)
         return vector, rows
 
     def rows_of(self, term: str) -> list[int]:

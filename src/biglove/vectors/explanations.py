@@ -15,13 +15,27 @@ def explain(model: ModelData, text: str) -> str | None:
     if model.lookup.is_wildcard(text):
         return None
     settings, tokens = model.settings, model.lookup.tokenizer(text)
-    if model.kind != "words and phrases" or "min_count" not in settings or not tokens:
+    if not _knows_its_limits(model) or not tokens:
         return None
     if len(tokens) == 1:
         return _why_no_word(model, tokens[0])
     if not model.rule and (settings.get("no_bigrams") or settings["method"] != "unified"):
         return "The model has no phrases, which take the default --method without --no-bigrams."
     return f"{_why_no_phrase(model, text, tokens)} {_OWN_TERMS} to give it a key, if it occurs."
+
+
+def why_words_lack_keys(model: ModelData) -> str:
+    """A sentence on the limits of the vocabulary, or none if the model does not know them."""
+    if not _knows_its_limits(model):
+        return ""
+    too_rare = f"It occurs less often than --min-count, which was {model.settings['min_count']:,}"
+    if most := model.settings.get("max_vocab"):
+        return f"{too_rare}, or is not among the {most:,} words of --max-vocab."
+    return f"{too_rare}."
+
+
+def _knows_its_limits(model: ModelData) -> bool:
+    return model.kind == "words and phrases" and "min_count" in model.settings
 
 
 def _why_unlisted(model: ModelData, row: int) -> str:
@@ -50,13 +64,9 @@ def _longer_term(model: ModelData, row: int) -> str | None:
 
 
 def _why_no_word(model: ModelData, word: str) -> str:
-    settings = model.settings
     if model.lookup.word_filter.drops(word):
         return "It was dropped by --stop-words."
-    too_rare = f"It occurs less often than --min-count, which was {settings['min_count']:,}"
-    if most := settings.get("max_vocab"):
-        return f"{too_rare}, or is not among the {most:,} words of --max-vocab."
-    return f"{too_rare}."
+    return why_words_lack_keys(model)
 
 
 def _why_no_phrase(model: ModelData, text: str, tokens: list[str]) -> str:
