@@ -129,15 +129,15 @@ def as_slice(keys: range) -> slice:
     return slice(keys.start, keys.stop, keys.step)
 
 
-def strip_keys(most: Ints) -> list[range]:
-    """Cut rows that have at `most` so many cells into strips.
+def strip_keys(sizes: Ints) -> list[range]:
+    """Cut rows into strips, by `sizes` that are at least their numbers of cells.
 
     They follow from the vocabulary alone, so that fitting does not depend on the memory or threads.
     """
-    work = most + _CELLS_A_ROW
+    work = sizes + _CELLS_A_ROW
     capacity = min(max(int(work.sum()) // _STRIPS, _SMALLEST), _LARGEST)
     return [
-        range(block, len(most), BLOCKS)[part]
+        range(block, len(sizes), BLOCKS)[part]
         for block in range(BLOCKS)
         for part in even_cuts(work[block::BLOCKS], capacity)
         if part.stop > part.start

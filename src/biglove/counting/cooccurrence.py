@@ -48,7 +48,8 @@ def count_cooccurrences(
     size, tokens = len(counts), int(counts.sum())
     most = np.minimum(size, 2 * window * counts)
     shards.engine.check_disk(most.sum() * _LEAST_FILL * _BYTES_A_CELL)
-    batches = strip_keys(most)
+    # Counting an occurrence takes about as long as a cell, and "the" has far more of those.
+    batches = strip_keys(most + counts)
 
     def report(share: float) -> None:
         progress(Step("counting", int(tokens * share), tokens, "tokens"))
