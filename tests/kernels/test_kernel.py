@@ -33,9 +33,7 @@ def test_kernel_matches_numpy(compiled, seed, dim, parts):
     common += dim - 1, seed % parts, parts
     expected, errors = twins.fit_rows(cells, others, vectors, by_row, forces, *common)
 
-    visits = np.empty(starts[-1] + kernel.CELLS_AHEAD, np.int64)
-    work = np.zeros((kernel.WORK_ROWS, vectors.shape[1]), np.float32)
-    given = starts, columns, packed.ravel(), visits, snapshot, vectors, by_row, forces, work
+    given = starts, columns, packed.ravel(), snapshot, vectors, *by_row.T.copy(), forces
     assert compiled(*given, *common) == pytest.approx(errors.sum(), 1e-4)
     np.testing.assert_allclose(vectors, expected, atol=2e-5)
 

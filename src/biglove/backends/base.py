@@ -47,15 +47,12 @@ class Job(NamedTuple):
     shares: Any
     penalties: Any
 
-    def at_rate(self, share: float) -> "Job":
-        return self._replace(rates=self.rates * share)
-
+    # The trainer reports a fit that overflows.
+    @np.errstate(all="ignore")
     def moments(self, width: int) -> Any:
         """The second moments of the vectors' first coordinates."""
-        # The trainer reports a fit that overflows.
-        with np.errstate(all="ignore"):
-            scaled = self.vectors[:, :width] * self.shares[:, None] ** 0.5
-            return scaled.T @ scaled
+        scaled = self.vectors[:, :width] * (self.shares**0.5)[:, None]
+        return scaled.T @ scaled
 
 
 class Moved(NamedTuple):
@@ -72,7 +69,7 @@ class Preconditioner:
     def __init__(self, state: State, background: float) -> None:
         self.basis, self.sides, self._background = state.basis, len(state.tables), background
         self._dim, self._has_biases, self._order = state.dim, state.has_biases, state.as_columns
-        self._width = state.tables[0].shape[1]
+        self._width, self._backoff = state.tables[0].shape[1], state.backoff
 
     def rotate(self, moments: list[Floats]) -> Floats:
         """Return the principal axes, on which each coordinate can have a step of its own."""
@@ -90,6 +87,7 @@ class Preconditioner:
         variances = moments.diagonal()
         scales[:dim] = step_scales(variances[:dim])
         scales[dim : dim + self._has_biases] = _BIAS_SCALE
+        scales *= round_.rate / self._backoff
         curvatures[: len(variances)] = background * variances
         couplings = place(background * (moments - np.diag(variances))) if background else None
         # Sides that were tied would stay nearly so if they took their cells in the same order.
@@ -121,11 +119,7 @@ class Backend(ABC):
 
     def __init__(self, objective: Objective, state: State) -> None:
         self.objective, self.state = objective, state
-        self._shares = self.place(objective.shares)
-        self._penalties, rate = self.place(objective.penalties), objective.rate
-        self._rates = [
-            self.place(rate.top / rate.divisors(own)) for own in objective.targets.masses
-        ]
+        self._by_span: dict[tuple[int, int], list[Any]] = {}
 
     @abstractmethod
     def place(self, array: Any) -> Any:
@@ -167,9 +161,12 @@ class Backend(ABC):
         return Preconditioner(self.state, self.objective.background)
 
     def job(self, table: Any, side: int, number: int) -> Job:
-        """A span's rows, at the objective's own rate."""
-        rows = as_slice(self.spans[side][number])
-        return Job(table[rows], self._rates[side][rows], self._shares[rows], self._penalties[rows])
+        rows, objective = as_slice(self.spans[side][number]), self.objective
+        if (side, number) not in self._by_span:
+            rates = objective.rate.of(objective.targets.masses[side][rows])
+            by_row = rates, objective.shares[rows], objective.penalties[rows]
+            self._by_span[side, number] = [*map(self.place, by_row)]
+        return Job(table[rows], *self._by_span[side, number])
 
     def _blocks(self, rounds: Sequence[Round]) -> Iterator[list[Any]]:
         """Take the steps in their order, and yield the results of each block's."""
@@ -200,7 +197,7 @@ class Backend(ABC):
 
     def _step(self, round_: Round, side: int, block: int) -> float:
         table, spans = self._tables[side], self.spans[side]
-        numbers, rate = in_block(spans, block), round_.rate / self.state.backoff
+        numbers = in_block(spans, block)
 
         def write(result: tuple[int, Moved]) -> None:
             rows, vectors = as_slice(spans[result[0]]), result[1].vectors
@@ -208,7 +205,7 @@ class Backend(ABC):
             self.publish(side, rows, vectors)
 
         step = self._preconditioner.describe(round_, side, self.place)
-        results = self.move(step, numbers, lambda n: self.job(table, side, n).at_rate(rate))
+        results = self.move(step, numbers, partial(self.job, table, side))
         self.each(write, zip(numbers, results, strict=True))
         return self._preconditioner.record(round_, block, results, self.fetch)
 
@@ -234,10 +231,10 @@ def moved(fit_rows: Callable[..., Any], step: BlockStep, job: Job) -> Moved:
     """`fit_rows` is a kernel with its cells and its snapshot, and moves the vectors in place."""
     # The product is a contiguous copy in either library.
     vectors = job.vectors * 1
-    job = job._replace(vectors=vectors)
+    job = Job(vectors, *job[1:])
     if step.couplings is None:
         return Moved(vectors, fit_rows(step, job, vectors[:, :0]), None)
     used = vectors[:, : len(step.couplings)]
     forces = used @ step.couplings
-    forces *= -job.shares[:, None]
+    forces *= (-job.shares)[:, None]
     return Moved(vectors, fit_rows(step, job, forces), job.moments(used.shape[1]))

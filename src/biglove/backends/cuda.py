@@ -95,10 +95,10 @@ class Gpu(Backend):
             yield from super().run(rounds)
 
     def _fit(self, rows: _Rows, step: BlockStep, job: Job, forces: Any) -> Any:
-        errors, by_row = torch.empty_like(job.rates), (values.contiguous() for values in job[1:4])
+        errors = torch.empty_like(job.rates)
         # An empty tensor has no address.
         given = forces.contiguous() if forces.shape[1] else errors
-        arrays = self._snapshots[step.reads], job.vectors, *by_row, given, errors
+        arrays = self._snapshots[step.reads], *job, given, errors
         numbers = forces.shape[1], step.dim, step.part, step.parts
         options = launch_options(job.vectors.shape[1])
         fit_rows[len(errors),](*rows, *arrays, step.scales, step.curvatures, *numbers, **options)

@@ -23,6 +23,9 @@ class LearningRate(NamedTuple):
     half_mass: float
     decay: float
 
+    def of(self, masses: Floats) -> Floats:
+        return self.top / self.divisors(masses)
+
     def divisors(self, masses: Floats) -> Floats:
         return np.asarray((1 + masses / self.half_mass) ** self.decay)
 

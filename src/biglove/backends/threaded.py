@@ -10,7 +10,7 @@ from biglove.backends.base import Backend, BlockStep, Job, Moved, moved
 from biglove.backends.objective import Objective
 from biglove.backends.state import State
 from biglove.counting.cells import Strip
-from biglove.kernels.cpu_descent import CELLS_AHEAD, WORK_ROWS, fit_rows
+from biglove.kernels.cpu_descent import fit_rows
 from biglove.kernels.half_floats import pack_rows
 from biglove.runtime.arrays import Floats, aligned_zeros
 
@@ -44,22 +44,14 @@ class Threads(Backend):
         return self.each(lambda n: strips[n].apply(partial(move, job=job_of(n))), numbers)
 
 
+@np.errstate(all="ignore")
 def move_strip(step: BlockStep, snapshot: Floats, strip: Strip, job: Job) -> Moved:
-    with np.errstate(all="ignore"):
-        return moved(partial(_fit, strip, snapshot), step, job)
+    return moved(partial(_fit, strip, snapshot), step, job)
 
 
 def _fit(strip: Strip, snapshot: Floats, step: BlockStep, job: Job, forces: Floats) -> float:
-    by_row = np.column_stack([job.rates, job.shares, job.penalties])
-    work = aligned_zeros((WORK_ROWS, job.vectors.shape[1]))
-    cells = (
-        strip.starts,
-        strip.columns,
-        strip.values,
-        np.empty(strip.starts[-1] + CELLS_AHEAD, np.int64),
-    )
-    arrays = snapshot, job.vectors, by_row, np.ascontiguousarray(forces), work
-    return fit_rows(*cells, *arrays, step.scales, step.curvatures, step.dim, step.part, step.parts)
+    arrays = strip.starts, strip.columns, strip.values, snapshot, *job, forces
+    return fit_rows(*arrays, step.scales, step.curvatures, step.dim, step.part, step.parts)
 
 
 def empty_snapshots(shape: tuple[int, ...]) -> list[Floats]:

@@ -143,7 +143,7 @@ def _rows_around(
     slots = 4096 * (size // 4096 + 1)
     marks = np.zeros(slots, np.uint8), np.zeros(slots // 64, np.uint8)
     job = ids, starts, places, shares, both_ways, rows, size
-    found = _count_rows(*job, np.zeros(slots, np.int64), *marks, keys, values, ends)
+    found = _count_rows(*job, np.empty(slots, np.int64), *marks, keys, values, ends)
     return Rows(keys[:found], values[:found], ends)
 
 
@@ -186,6 +186,9 @@ def _count_rows(
     key's row does not take a pass over the vocabulary. A dense row's sums are marked afterwards.
     """
     window, written = len(shares), 0
+    # NumPy would hold the GIL for this.
+    for key in range(len(sums)):
+        sums[key] = 0
     for index in range(len(rows)):
         first, stop = starts[rows[index]], starts[rows[index] + 1]
         dense = (stop - first) * window > size // 4

@@ -30,8 +30,8 @@ Columns = NDArray[np.uint32]
 GROUP = 8
 # In groups: a batch, and how far ahead its columns' vectors, and its cells, are prefetched.
 # Half of the vectors are asked for in a batch's second pass, so they must be over a batch ahead.
-BATCH, _VECTORS_AHEAD, CELLS_AHEAD = 8, 11, 24
-_STEPS, _DECAYS, _FORCES, _GRADIENT = range(WORK_ROWS := 4)
+BATCH, _VECTORS_AHEAD, _CELLS_AHEAD = 8, 11, 24
+_STEPS, _DECAYS, _FORCES, _GRADIENT = range(_WORK_ROWS := 4)
 _INDEX = ir.IntType(64)
 
 
@@ -40,33 +40,35 @@ def fit_rows(
     starts: Ints,
     columns: Columns,
     targets: Floats,
-    visits: Ints,
     snapshot: Floats,
     vectors: Floats,
-    by_row: Floats,
+    rates: Floats,
+    shares: Floats,
+    penalties: Floats,
     forces: Floats,
-    work: Floats,
     scales: Floats,
     curvatures: Floats,
     dim: int,
     part: int,
     parts: int,
 ) -> float:
-    """Move `vectors` by one of so many parts of their cells, and return the sum of E.
-
-    `by_row` has each one's rate, share and penalty. `visits` needs room for `CELLS_AHEAD` more than
-    the groups, and `work` must be zeros.
-    """
+    """Move `vectors` by one of so many parts of their cells, and return the sum of E."""
     width, count = vectors.shape[1], 0
     if width % (2 * LANES) or width != 2 * snapshot.shape[1]:
         raise ValueError("the vectors are not padded for this CPU")
+    visits = np.empty(starts[-1] + _CELLS_AHEAD, np.int64)
+    work = np.empty(_WORK_ROWS * width + 16, np.float32)
+    # It starts on a cache line, so that no load straddles two.
+    work = work[-np.int64(work.ctypes.data) % 64 // 4 :]
+    for at in range(_WORK_ROWS * width):
+        work[at] = 0
     # With the groups in one list, prefetching can run on from a row into the next.
     for row in range(len(vectors)):
         groups = starts[row + 1] - starts[row]
         for group in range(groups * part // parts, groups * (part + 1) // parts):
             visits[unsigned(count)] = GROUP * (starts[row] + group)
             count += 1
-    for spare in range(count, count + CELLS_AHEAD):
+    for spare in range(count, count + _CELLS_AHEAD):
         visits[spare] = 0
 
     error, start = 0.0, 0
@@ -75,17 +77,17 @@ def fit_rows(
         taken = groups * (part + 1) // parts - groups * part // parts
         if not taken:
             continue
-        rate, share, penalty = by_row[row, 0], by_row[row, 1], by_row[row, 2]
+        rate, share, penalty = rates[row], shares[row], penalties[row]
         per_group, batches = np.float32(1 / groups), (taken + BATCH - 1) // BATCH
         largest = np.float32(min(taken, BATCH))
         for at in range(width):
             decay = (share * curvatures[at] + (penalty if at < dim else np.float32(0))) * per_group
             step = rate * scales[at]
             # Implicit in the decay, which may be far stiffer than the cells.
-            work[_STEPS, at] = step / (np.float32(1) + step * decay * largest)
-            work[_DECAYS, at] = decay
+            work[unsigned(_STEPS * width + at)] = step / (np.float32(1) + step * decay * largest)
+            work[unsigned(_DECAYS * width + at)] = decay
         for at in range(forces.shape[1]):
-            work[_FORCES, at] = forces[row, at] * per_group
+            work[unsigned(_FORCES * width + at)] = forces[row, at] * per_group
         stop = start + taken
         for _ in range(batches):
             end = min(start + BATCH, stop)
@@ -130,7 +132,7 @@ class _Batch:
     def measure(self, visit: Any) -> Lanes:
         """Store a group's weighted misses, and return their weighted squares."""
         for array in (self.columns, self.targets):
-            emit_prefetch(self.builder, self.at(array, self.cell(visit, CELLS_AHEAD)))
+            emit_prefetch(self.builder, self.at(array, self.cell(visit, _CELLS_AHEAD)))
         dots = [Sum(self.builder, LANES) for _ in range(GROUP)]
         with self.slices(visit, range(GROUP // 2)) as (lanes, columns):
             row = [self.load(self.row, lane) for lane in lanes]

@@ -110,6 +110,8 @@ class Kept(Generic[Record]):
         Fitting goes through the cells many times, so they are mapped and not copied. The result
         must hold none of the record's arrays.
         """
+        if _Place not in map(type, record := self._record):
+            return work(record)
         record = self._record._make(
             (self._file.read if name == changes else self._file.view)(field)
             if type(field) is _Place

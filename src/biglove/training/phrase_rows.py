@@ -54,7 +54,7 @@ class RowFitter:
         strip = count_excerpts(terms, found, len(self.snapshot))
         sums = strip_times(np.ascontiguousarray(weighting.formula.factors[:, 0]), strip)
         factors = weighting.factors(np.diff(found.starts(terms)), sums)
-        rates = RATE.top / RATE.divisors(weigh_strip(strip, weighting.formula, factors))
+        rates = RATE.of(weigh_strip(strip, weighting.formula, factors))
         vectors = np.zeros((len(rates), len(step.scales)), np.float32)
         shares = background_weights(strip.sizes).astype(np.float32)
         for rate in _PASSES:

@@ -86,7 +86,7 @@ class Distributed(Threads):
             for side, table in enumerate(state.tables)
         ]
         layout = self.spans[0], state.tables[0].shape, len(state.as_columns), self.bias
-        given = Pickled((strips, jobs, self.preconditioner(), state.backoff, layout))
+        given = Pickled((strips, jobs, self.preconditioner(), layout))
         sent = self._tasks.send(worker, given)
         return self._tasks.keep(worker, WorkerRows, self._machines[worker], sent)
 
@@ -115,7 +115,7 @@ class WorkerRows:
     """One worker's strips, their vectors by side, and its own snapshots and preconditioner."""
 
     def __init__(self, machine: Machine, given: Any) -> None:
-        self._strips, self._jobs, self._preconditioner, self._backoff, layout = given
+        self._strips, self._jobs, self._preconditioner, layout = given
         self._spans, shape, self._width, self._bias = layout
         self._pool, self._snapshots = machine.pool, empty_snapshots(shape)
         # A rotation holds new vectors beside the old, and all packed rows beside the snapshot.
@@ -157,9 +157,9 @@ class WorkerRows:
         snapshot, packed = self._snapshots[step.reads], []
 
         def move(number: int) -> Moved:
-            job = jobs[number].at_rate(round_.rate / self._backoff)
+            job = jobs[number]
             result = self._strips[number].load().apply(partial(move_strip, step, snapshot, job=job))
-            jobs[number] = jobs[number]._replace(vectors=result.vectors)
+            jobs[number] = job._replace(vectors=result.vectors)
             packed.append(self._pack(side, number))
             return Moved(None, result.error, result.moments)
 
