@@ -63,16 +63,20 @@ def eight_files(arguments, name, lines=None):
 
 
 def counters(workers):
-    """Seconds, CPU seconds of the client, scheduler and workers, and all bytes on loopback."""
+    """Seconds; CPU seconds of the client, the scheduler, the workers, and the workers' main
+    threads, which run Dask's event loop and no task; and all bytes on loopback."""
     client = resource.getrusage(resource.RUSAGE_CHILDREN)
     cpu = sum(client[:2]), time.process_time(), sum(sum(w.cpu_times()[:2]) for w in workers)
-    return np.array([time.perf_counter(), *cpu, psutil.net_io_counters(True)["lo"].bytes_sent])
+    loops = sum(sum(thread[1:]) for w in workers for thread in w.threads() if thread.id == w.pid)
+    sent = psutil.net_io_counters(True)["lo"].bytes_sent
+    return np.array([time.perf_counter(), *cpu, loops, sent])
 
 
 def cost_of_training(arguments, name, runs, options=(), workers=()):
     """The `counters` of the fastest run."""
     # The first run loads, or even compiles, the kernels.
-    timed(train_command(arguments, eight_files(arguments, "start", 20), name, *options))
+    start = eight_files(arguments, "start", 20)
+    timed(train_command(arguments, start, name, *options, "--epochs", 1))
     command, costs = train_command(arguments, eight_files(arguments, "eighth"), name, *options), []
     for _ in range(runs):
         before = counters(workers)
@@ -99,7 +103,8 @@ def cluster(arguments):
             workers = [psutil.Process(worker.pid) for worker in local.workers.values()]
             runs = _RUNS if count == arguments.threads else 1
             address = "--cluster", local.scheduler_address
-            seconds, *cpu, sent = cost_of_training(arguments, "cluster", runs, address, workers)
+            cost = cost_of_training(arguments, "cluster", runs, address, workers)
+            seconds, *cpu, loops, sent = cost
             before = counters(workers)
             time.sleep(_IDLE_SECONDS)
             idle = sum((counters(workers) - before)[1:4]) / _IDLE_SECONDS
@@ -107,9 +112,10 @@ def cluster(arguments):
             "seconds": seconds,
             "time ratio": f"{seconds / plain[0]:.2f}",
             "CPU s": sum(cpu),
+            "in workers' tasks": cpu[2] - loops,
+            "in Dask": cpu[1] + loops,
             "Dask's idle CPU s": idle * seconds,
             "client's share": f"{cpu[0] / sum(cpu):.0%}",
-            "scheduler's share": f"{cpu[1] / sum(cpu):.0%}",
             "MB sent": round(sent / 1e6),
             "vectors": same_model(arguments.work / "plain", arguments.work / "cluster"),
         }
