@@ -190,7 +190,7 @@ class Backend(ABC):
 
         def rotate(rows: slice) -> None:
             for side, table in enumerate(self._tables):
-                table[rows, : len(axes)] = table[rows, : len(axes)] @ axes
+                rotate_rows(table[rows], axes)
                 self.publish(side, rows, table[rows])
 
         self.each(rotate, map(as_slice, self.spans[0]))
@@ -220,6 +220,11 @@ def block_sums(
     """Add up the spans' second moments, always in the same order."""
     zeros = np.zeros((width, width), np.float32)
     return [sum(moments_of(in_block(spans, block)), zeros) for block in range(BLOCKS)]
+
+
+def rotate_rows(vectors: Any, axes: Any) -> None:
+    """In place. Any bias and its 1 stay as they are."""
+    vectors[:, : len(axes)] = vectors[:, : len(axes)] @ axes
 
 
 def step_scales(variances: Floats) -> Floats:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from biglove.backends.base import Job, Moved, Preconditioner, block_sums, in_block
+from biglove.backends.base import Job, Moved, Preconditioner, block_sums, in_block, rotate_rows
 from biglove.backends.dask.cluster import Cluster
 from biglove.backends.dask.remote import Pickled, Remote
 from biglove.backends.objective import Objective
@@ -144,7 +144,7 @@ class WorkerRows:
             for jobs in self._jobs:
                 # A task's argument may be Dask's own copy, and must not change.
                 jobs[number] = job = jobs[number]._replace(vectors=jobs[number].vectors.copy())
-                job.vectors[:, : len(axes)] = job.vectors[:, : len(axes)] @ axes
+                rotate_rows(job.vectors, axes)
             return [self._pack(side, number) for side in range(len(self._jobs))]
 
         packed = [rows for own in self._each(rotate, self._strips).values() for rows in own]
