@@ -88,6 +88,7 @@ def test_the_command_spreads_its_passages_and_keeps_text_inert(cli, write, tmp_p
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_a_phrase_is_found_across_wrapped_lines(write, phrased, end):
     paragraph = ["and then we went to see the guinea", "pig and then we went to see the cat"] * 3
+    paragraph[-1] += "."
     path = write(end.join(["", *paragraph, "", " ", *paragraph, ""]).encode())
     concordance = biglove.Concordance(path)
     assert [row for row, _ in matches(concordance, "guinea pig")] == [2, 4, 6, 10, 12, 14]
