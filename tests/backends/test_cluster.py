@@ -14,7 +14,6 @@ import biglove
 from biglove import BigloveError
 from biglove.backends.dask import members
 from biglove.backends.dask.members import TIMEOUTS
-from biglove.runtime.map_reduce import MapReduce
 
 # Dask's overhead for each epoch is far above the work on so small a corpus.
 SHORT = SMALL | {"epochs": 4}
@@ -33,24 +32,6 @@ def test_a_cluster_gives_the_same_bytes(client, shards, tmp_path, method):
         return saved(output), [step for step in steps if step.stage == "fitting"]
 
     assert train("a") == train("b", cluster=client)
-
-
-@pytest.mark.parametrize(("room", "waves"), [(1000, 2), (1 << 50, 3)])
-def test_waves_grow_with_the_workers_if_memory_allows(client, monkeypatch, room, waves):
-    from biglove.backends.dask.cluster import Cluster
-
-    client.wait_for_workers(3)
-    monkeypatch.setattr("biglove.backends.dask.cluster._ROOM_FOR_A_BATCH", room)
-    plan = MapReduce(36, lambda shard, _: [(lambda n: shard * n, 1)], sum, lambda _, total: total)
-    shares = []
-
-    def add_up():
-        shards = cluster.hold(lambda job, _: job, [1, 10, 100])
-        return [*cluster.map_reduce(shards, plan, progress=shares.append)]
-
-    with Cluster(client, 1, None, None) as cluster:
-        assert cluster.attempt(add_up) == [111 * n for n in range(36)]
-    assert len(shares) == waves
 
 
 def test_an_address_and_texts_from_a_generator(client, texts):

@@ -28,11 +28,8 @@ distributed = require("distributed", "cluster")
 Result = TypeVar("Result")
 
 _MOST_LOSSES = 10
-# How much a worker is given at once: batches to reduce, for each of its threads or else for each of
-# the cluster's workers, and items of the shards' streams.
-_BATCHES_A_THREAD, _BATCHES_A_WORKER, _ITEMS_AT_ONCE = 4, 2, 1 << 24
-# A batch has up to 8 MB of parts. Two waves are under way, and may take a quarter of the room.
-_ROOM_FOR_A_BATCH = 64 << 20
+# How much a worker is given at once: batches to reduce, and items of the shards' streams.
+_BATCHES_A_THREAD, _ITEMS_AT_ONCE = 4, 1 << 24
 
 
 class Replicas(list[Remote]):
@@ -77,7 +74,7 @@ class Cluster(Engine):
         while losses < _MOST_LOSSES:
             threads = self._members.wait_for_workers()
             self.tasks, self.nodes, self._has_grown = Tasks(self._client), len(threads), False
-            self._threads = min(threads.values())
+            self._wave = _BATCHES_A_THREAD * min(threads.values()) * self.nodes
             finished = threading.Event()
             limits: dict[str, Any] = {}
             watcher = threading.Thread(target=self._watch, args=[finished, threads, limits])
@@ -191,12 +188,11 @@ class Cluster(Engine):
             return (self._keep if group else self._run)(worker, worker_side.reduce, *job)
 
         def start_wave(first: int) -> tuple[range, list[Any]]:
-            wave = batches[first : first + size]
+            wave = batches[first : first + self._wave]
             placed = zip(self.machines, range(len(wave)), strict=False)
             return wave, [start_reduce(w, wave[place :: self.nodes]) for w, place in placed]
 
-        size = self.nodes * self._batches_at_once()
-        for wave, running in ahead(map(start_wave, batches[::size]), 1):
+        for wave, running in ahead(map(start_wave, batches[:: self._wave]), 1):
             results: list[Iterator[Any]]
             if group:
                 results = [map(kept.item, count()) for kept in tasks.finished(running)]
@@ -204,16 +200,6 @@ class Cluster(Engine):
                 results = [*map(iter, tasks.results(running))]
             yield from (next(results[number % self.nodes]) for number in range(len(wave)))
             progress(wave.stop / plan.batches)
-
-    def _batches_at_once(self) -> int:
-        """A wave takes a task for each pair of workers, so more workers need longer waves."""
-        least, wanted = _BATCHES_A_THREAD * self._threads, _BATCHES_A_WORKER * self.nodes
-        if wanted <= least:
-            return least
-        # A worker holds the parts that it sends and those that it gets, and the client all results.
-        asked = (self._run(w, worker_side.capacity, 2 * _ROOM_FOR_A_BATCH) for w in self.machines)
-        own = self.local.memory.batch_capacity(self.nodes * _ROOM_FOR_A_BATCH // 2)
-        return max(least, min(wanted, own, *self.tasks.results(asked)))
 
     def _run(self, worker: str, work: Callable[..., Any], *arguments: Any) -> Any:
         return self.tasks.run(worker, work, self.machines[worker], *arguments)

@@ -49,10 +49,6 @@ def check_disk(machine: Machine, size: float) -> None:
     machine.store.check_disk(size)
 
 
-def capacity(machine: Machine, item_size: int) -> int:
-    return machine.memory.batch_capacity(item_size)
-
-
 def logged(
     machine: Machine, job: tuple[Callable[[Any, Machine], Any], Any]
 ) -> tuple[Any, list[str]]:
