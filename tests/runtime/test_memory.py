@@ -1,12 +1,13 @@
 """The memory budget with its real arithmetic, which the `cramped` fixture replaces."""
 
+import mmap
 import os
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import psutil
 import pytest
 from conftest import SMALL, Record
 from hypothesis import given
@@ -119,18 +120,25 @@ def test_a_kept_record_can_be_changed_where_it_lies(tmp_path, room):
     assert (first.load().array.sum(), second.load().array.sum()) == (35, 10)
 
 
-def test_lent_records_are_whole_and_leave_no_file_open(tmp_path):
+def test_lent_records_are_whole_and_leave_no_file_mapped(tmp_path, monkeypatch):
     store, random = SpillStore(0, tmp_path), np.random.default_rng(0)
     shapes = [(0,), (3,), (70_001,), (5, 0), (300, 7), (1,)]
     arrays = [random.integers(0, 99, s).astype(t) for s in shapes for t in ("u1", "f4", "i8")]
     kept = [store.keep(Record(0, array), "group") for array in arrays]
-    open_files = getattr(process := psutil.Process(), "num_fds", None) or process.num_handles
-    before = open_files()
+    # Each map holds a descriptor. The process's own count of them moves with other threads.
+    maps, real_map = weakref.WeakSet(), mmap.mmap
+
+    def tracked_map(*arguments, **options):
+        maps.add(pages := real_map(*arguments, **options))
+        return pages
+
+    monkeypatch.setattr(mmap, "mmap", tracked_map)
     for one, array in zip(kept, arrays, strict=True):
+        assert one.apply(lambda record: len(maps)) == (1 if array.size else 0)
         assert one.apply(lambda record: record.array.flags.aligned)
         found = one.apply(lambda record: record.array.copy())
         np.testing.assert_array_equal(found, array, strict=True)
-    assert open_files() <= before
+    assert not maps
 
 
 def test_shared_out_work_keeps_its_order_and_stops_at_an_error():
