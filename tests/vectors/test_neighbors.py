@@ -54,7 +54,7 @@ def test_an_exact_search_matches_a_plain_one(phrased, options):
     )
     allowed &= phrased.counts >= options.get("min_count", 0)
     units = phrased.vectors / np.linalg.norm(phrased.vectors, axis=1, keepdims=True)
-    for query in [*units[::99], np.zeros(phrased.dim)]:
+    for query in units[::99]:
         found = phrased.most_similar(query, exact=True, **options)
         assert allowed[[phrased.index(key) for key, _ in found]].all()
         best = np.sort(units[allowed] @ query)[::-1][:10]
@@ -87,3 +87,9 @@ def test_a_count_in_place_of_the_negative_queries():
 def test_a_column_of_words_is_no_vector(vectors):
     words = ["cat", "dog"]
     assert vectors.most_similar(np.array(words)) == vectors.most_similar(words)
+
+
+def test_a_query_of_zeros_is_near_to_nothing():
+    vectors = Vectors(["a", "b"], np.eye(2))
+    assert vectors.most_similar("a", "a") == []
+    assert vectors.neighbors([np.zeros(2), np.array([0, 3])], 1) == [[], [("b", 1)]]

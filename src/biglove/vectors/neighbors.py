@@ -84,6 +84,10 @@ class Search:
         for some in (targets[start : start + step] for start in range(0, len(targets), step)):
             products = np.array([target.vector for target in some]) @ vectors.T
             for cosines, target in zip(products, some, strict=True):
+                # A query of zeros is near to nothing too, and should not stop the others.
+                if not target.vector.any():
+                    yield []
+                    continue
                 cosines /= candidates.lengths[span]
                 cosines[too_rare] = cosines[zeros - span.start] = -np.inf
                 admits = self._filter(target.asked, count, scope)
