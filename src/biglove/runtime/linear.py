@@ -23,20 +23,22 @@ def rewrite(rows: Floats, compute: Callable[[slice], Floats], pool: ThreadPool) 
     pool.share_out(write, row_parts(len(rows)))
 
 
-def scatter(rows: Floats, pool: ThreadPool, weights: Floats | None = None) -> Floats:
-    """The sum of each row's outer product with itself."""
+def scatter(
+    rows_in: Callable[[slice], Floats], count: int, pool: ThreadPool, weights: Floats | None = None
+) -> Floats:
+    """The sum of each row's outer product with itself. The `count` rows are taken in parts."""
 
     def of_part(part: slice) -> Floats:
-        own = rows[part] if weights is None else rows[part] * np.sqrt(weights[part, None])
+        own = rows_in(part) if weights is None else rows_in(part) * np.sqrt(weights[part, None])
         return own.T @ own
 
-    return np.asarray(sum(pool.stream(of_part, row_parts(len(rows))), np.float32(0)))
+    return np.asarray(sum(pool.stream(of_part, row_parts(count)), np.float32(0)))
 
 
 def principal_axes(
     rows: Floats, count: int, whitening: float, pool: ThreadPool, floor: float = 1e-3
 ) -> Floats:
-    return strongest_axes(scatter(rows, pool), count, whitening, floor)
+    return strongest_axes(scatter(rows.__getitem__, len(rows), pool), count, whitening, floor)
 
 
 def strongest_axes(scattered: Floats, count: int, whitening: float, floor: float) -> Floats:

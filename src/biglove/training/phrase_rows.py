@@ -41,7 +41,8 @@ class RowFitter:
     ) -> "RowFitter":
         """`words` are as the trainer gives them: a word's vector plus its equal as a context."""
         dim, sizes = words.shape[1], objective.targets.cells.row_sizes
-        variances, axes = np.linalg.eigh(scatter(words, pool, objective.shares))
+        scattered = scatter(words.__getitem__, len(words), pool, objective.shares)
+        variances, axes = np.linalg.eigh(scattered)
         variances, snapshot = variances / 4, packed(words, pool, axes / 2)
         scales, curvatures = np.zeros((2, 2 * snapshot.shape[1]), np.float32)
         scales[:dim] = step_scales(variances)

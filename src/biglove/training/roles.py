@@ -14,7 +14,7 @@ from biglove.corpus.excerpts import SampledTerms, first_terms, with_excerpts
 from biglove.corpus.shards import Relabelled, Shards
 from biglove.corpus.vocabulary import Vocabulary
 from biglove.runtime.arrays import Floats, lengths, unit
-from biglove.runtime.linear import principal_axes, rewrite, row_parts, strongest_axes
+from biglove.runtime.linear import principal_axes, rewrite, scatter, strongest_axes
 from biglove.runtime.threads import ThreadPool
 
 # A role is found from a sample of so many occurrences, and describes the words beside them by
@@ -45,13 +45,11 @@ class Projection:
         """`roles` are those of the first words."""
         role_centre = roles.mean(axis=0)
 
-        def scatter(rows: slice) -> Floats:
+        def joined(rows: slice) -> Floats:
             topics, own = unit(fitted[rows] - centre), WORD_ROLE * unit(roles[rows] - role_centre)
-            joined = np.hstack([topics, own])
-            joined *= np.sqrt(weights[rows, None])
-            return np.asarray(joined.T @ joined)
+            return np.hstack([topics, own])
 
-        scattered = np.asarray(sum(pool.stream(scatter, row_parts(len(roles))), np.float32(0)))
+        scattered = scatter(joined, len(roles), pool, weights)
         axes = strongest_axes(scattered, fitted.shape[1], _WHITENING, _FLOOR)
         return cls(centre, role_centre, axes)
 
