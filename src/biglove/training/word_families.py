@@ -27,6 +27,8 @@ _STEPS, _PAIRS_AT_ONCE = 10, 1 << 16
 _LEAST_PRIOR, _LEAST_CHANCE = 0.34, 0.02
 # A rule with this many related pairs counts half, as do relatives with this much evidence.
 _HALF_RULE, _HALF_EVIDENCE = 85, 5
+# A rarer word's own vector is noisier, so its relatives count for more.
+_RARITY_POWER = 0.15
 # Scaling up the offsets keeps a word's forms from filling its list, and sharpens analogies.
 _OFFSET_GAIN = 2.35
 
@@ -165,7 +167,7 @@ def learn_morphology(
     )
     says = chances * (support / (support + _HALF_RULE))[rules] * evidence(counts)[sources]
     heard = np.bincount(targets.ravel(), says.ravel(), len(units))
-    says *= ((np.maximum(counts, 5) / 100) ** -0.15 / (heard + _HALF_EVIDENCE))[targets]
+    says *= ((np.maximum(counts, 5) / 100) ** -_RARITY_POWER / (heard + _HALF_EVIDENCE))[targets]
     predicted = add_rows(np.zeros(units.shape, np.float32), targets, units, sources, says, pool)
     add_rows(predicted, targets, _OFFSET_GAIN * offsets, changes, signs * says, pool)
     rewrite(units, lambda rows: unit(units[rows] + predicted[rows]), pool)
