@@ -121,7 +121,8 @@ def test_fasttexts_buckets_in_format_2(tmp_path):
 
 
 def test_a_damaged_old_folder_is_named(tmp_path):
-    folder = shutil.copytree(SAVED / "model-1", tmp_path / "old")
+    # Wine lacks the function that the default way to copy calls.
+    folder = shutil.copytree(SAVED / "model-1", tmp_path / "old", copy_function=shutil.copy)
     manifest = json.loads((folder / MANIFEST).read_bytes())
     del manifest["files"]["listed"]
     (folder / MANIFEST).write_text(json.dumps(manifest))
