@@ -1,6 +1,7 @@
 """The explorer's server and its answers. The page itself is in test_explorer_page.py."""
 
 import json
+import os
 import socket
 from contextlib import contextmanager
 from http.client import HTTPConnection
@@ -173,7 +174,7 @@ def test_phrases_are_listed_by_length(views):
 
 def test_models_of_one_name_are_told_apart(tmp_path):
     first, second = (str(tmp_path / name / "model") for name in "ab")
-    assert model_names([first, second]) == ["a/model", "b/model"]
+    assert model_names([first, second]) == [f"a{os.sep}model", f"b{os.sep}model"]
     assert model_names([first, first]) == ["model", "model"]
     assert model_names([first, str(tmp_path / "tuned")]) == ["model", "tuned"]
 
