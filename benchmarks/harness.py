@@ -134,21 +134,21 @@ def plain_corpus(arguments, name):
 
 
 def timed(command, stdin=None, stdout=None, env=None):
-    """Run a whole command. Linux gives its peak memory in KiB."""
+    """Run a whole command under GNU time, since our own child would inherit our peak memory."""
     with ExitStack() as files:
         started = time.perf_counter()
-        process = subprocess.Popen(
-            [str(part) for part in command],
+        process = subprocess.run(
+            ["time", "--format=\n%M", *map(str, command)],
             stdin=stdin and files.enter_context(stdin.open("rb")),
             stdout=files.enter_context(stdout.open("wb")) if stdout else subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             env=os.environ | (env or {}),
+            check=False,
         )
-        log = files.enter_context(process.stderr).read().decode(errors="replace")
-        _, process.returncode, usage = os.wait4(process.pid, 0)
+    log, _, kibibytes = process.stderr.decode(errors="replace").rstrip().rpartition("\n")
     if process.returncode:
         sys.exit(f"{command} failed:\n{log}")
-    return Usage(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6, log)
+    return Usage(time.perf_counter() - started, int(kibibytes) * 1024 / 1e6, log)
 
 
 def median_of_three(command):
