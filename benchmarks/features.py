@@ -134,6 +134,7 @@ def reading(arguments):
     }
     for name, path in (("206 wiki pages", dump), ("2,060 wiki pages", work / "a.xml.bz2")):
         races[name] = (lambda p=path: ours(p), "WikiCorpus", lambda p=path: wiki(p))
+    ours(dump)  # The first run may compile.
     race("reading", races)
 
 

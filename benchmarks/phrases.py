@@ -1,5 +1,6 @@
 """Phrase vectors on wiki40, beside summed words, gensim and the paper's method."""
 
+import logging
 import re
 from pathlib import Path
 
@@ -153,4 +154,5 @@ def main(arguments):
 
 
 if __name__ == "__main__":
+    logging.getLogger("biglove").setLevel(logging.ERROR)
     harness.run_parts(__doc__, {"bigrams": main, "terms": long_terms, "listing": listing})
