@@ -44,7 +44,7 @@ def memory(arguments):
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (64, limits[1]))
     long_vectors = ["--no-bigrams", "--dim", "1000"]
-    for limit, options in (("500MB", ["--no-bigrams"]), ("1500MB", []), ("1700MB", long_vectors)):
+    for limit, options in (("500MB", ["--no-bigrams"]), ("1500MB", []), ("1900MB", long_vectors)):
         title = " ".join(["wiki40", *options])
         beside_unlimited(arguments, title, f"--memory {limit}", options, ["--memory", limit])
     resource.setrlimit(resource.RLIMIT_NOFILE, limits)

@@ -6,6 +6,7 @@ import threading
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import biglove
+from biglove.counting import cells
 from biglove.runtime import memory, spilling
 from biglove.runtime.machine import Machine
 from biglove.runtime.memory import MemoryBudget
@@ -55,6 +57,23 @@ def test_long_vectors_leave_room_for_fewer_threads():
     machine.reserve(3e9, per_thread=80e6)
     seen = machine.pool.share_out(lambda _: time.sleep(0.002) or threading.get_ident(), range(99))
     assert len({*seen}) <= machine.pool.sharers == 5
+
+
+def test_freed_memory_is_handed_back_before_what_is_reserved_is_allocated(monkeypatch):
+    machine, libc = Machine(2, 10**9), Mock()
+    monkeypatch.setattr(memory.ctypes, "CDLL", lambda _: libc)
+    machine.reserve(1e8)
+    assert not libc.malloc_trim.called
+    machine.reserve(7.5e8)
+    assert libc.malloc_trim.called
+
+
+def test_the_strips_second_moments_count_against_the_limit(prose, monkeypatch):
+    """Few words in many strips, as a vast corpus with a high --min-count has."""
+    options = {"memory": "400MB", "dim": 1000, "no_bigrams": True, "max_vocab": 200, "epochs": 1}
+    monkeypatch.setattr(cells, "_LARGEST", 1)
+    with pytest.raises(biglove.BigloveError, match=r"200 vectors of 1000 dimensions need 4\d\d MB"):
+        biglove.train(prose, **options)
 
 
 def test_serial_work_overlaps_the_next_stage_only_if_both_fit():

@@ -18,7 +18,8 @@ from biglove.runtime.arrays import Floats, aligned_zeros
 class Threads(Backend):
     def __init__(self, objective: Objective, state: State) -> None:
         super().__init__(objective, state)
-        self.sides, self.pool = objective.targets.sides, objective.targets.cells.engine.local.pool
+        machine = objective.targets.cells.engine.local
+        self.sides, self.pool, self._memory = objective.targets.sides, machine.pool, machine.memory
         self.spans = [[outline.keys for outline in side.outlines] for side in self.sides]
         # Pages of the second stay untouched while the sides are tied, and so cost no memory.
         self.snapshots = empty_snapshots(state.tables[0].shape)
@@ -39,6 +40,8 @@ class Threads(Backend):
     def move(
         self, step: BlockStep, numbers: list[int], job_of: Callable[[int], Job]
     ) -> list[Moved]:
+        # Each step's arrays would otherwise land on new pages of the heap that counting left.
+        self._memory.tidy()
         strips, snapshot = self.sides[step.side].strips, self.snapshots[step.reads]
         move = partial(move_strip, step, snapshot)
         return self.each(lambda n: strips[n].apply(partial(move, job=job_of(n))), numbers)

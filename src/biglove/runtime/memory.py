@@ -71,8 +71,11 @@ class MemoryBudget:
         return _FOR_RECORDS * self.free - min(threads, _FIRST_TASKS) * _TASK_WORK
 
     def tidy(self) -> None:
-        """Hand freed memory back if the limit is near. glibc keeps it for its own thread."""
-        if 2 * resident() > self.limit:
+        """Hand freed memory back if the limit is near. glibc keeps it for its own thread.
+
+        What is reserved may be about to be allocated, and cannot reuse that memory.
+        """
+        if 2 * resident() + self.reserved > self.limit:
             with suppress(OSError, AttributeError, TypeError):
                 ctypes.CDLL(None).malloc_trim(0)
 

@@ -13,6 +13,7 @@ from biglove.backends.base import Backend
 from biglove.backends.threaded import Threads
 from biglove.corpus.reading import local_engine
 from biglove.corpus.vocabulary import Vocabulary
+from biglove.counting.cells import BLOCKS
 from biglove.kernels.half_floats import padded
 from biglove.phrases.finding import Phrases
 from biglove.reporting import Progress
@@ -83,7 +84,8 @@ class Run(NamedTuple):
 
     def empty_vectors(self, counted: CorpusStatistics, phrases: int = 0) -> Floats:
         """Make room for a vector for each key that is fitted, and for so many `phrases`."""
-        needed = self.require_memory(counted.vocabulary, counted.choosing)
+        strips = len(counted.cells.strips)
+        needed = self.require_memory(counted.vocabulary, counted.choosing, strips)
         self.engine.local.reserve(needed, _ROWS_A_THREAD * 4 * self.settings.dim)
         return np.empty((len(counted.keys) + phrases, self.settings.dim), np.float32)
 
@@ -95,7 +97,9 @@ class Run(NamedTuple):
             self.engine.local.memory.require(size, needs)
             self.engine.local.reserve(size)
 
-    def require_memory(self, words: Vocabulary, choosing: Future[Phrases | None] | None) -> int:
+    def require_memory(
+        self, words: Vocabulary, choosing: Future[Phrases | None] | None, strips: int = 0
+    ) -> int:
         """Return the bytes that cannot be spilled, or refuse to go on if they will not fit.
 
         Phrases count once they are chosen. Where memory is short, that is before counting.
@@ -106,6 +110,8 @@ class Run(NamedTuple):
         # Each table has a snapshot of half its size, and a step moves a quarter of one.
         fitted = 2 * row + 600 if self.settings.method == "unified" else 13 * row // 4 + 300
         size = keys * fitted + min(keys, _ROWS_A_THREAD) * 2 * row
+        # Each strip of a step gives a square matrix of second moments.
+        size += strips // BLOCKS * self.settings.dim * vector
         size += phrases * (vector + 400) + min(phrases * _A_PHRASE_IN_HAND, _PHRASES_IN_HAND)
         needs = f"{keys + phrases:,} vectors of {self.settings.dim} dimensions need"
         if self.start is not None:

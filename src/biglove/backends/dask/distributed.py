@@ -118,9 +118,11 @@ class WorkerRows:
         self._strips, self._jobs, self._preconditioner, layout = given
         self._spans, shape, self._width, self._bias = layout
         self._pool, self._snapshots = machine.pool, empty_snapshots(shape)
-        # A rotation holds new vectors beside the old, and all packed rows beside the snapshot.
+        # A rotation holds new vectors beside the old, all packed rows beside the snapshot, and
+        # every strip's second moments.
         own = sum(job.vectors.nbytes for job in self._jobs[0].values())
-        machine.reserve(2 * len(self._jobs) * (own + self._snapshots[0].nbytes))
+        moments = len(self._spans) * 4 * self._width**2
+        machine.reserve(2 * len(self._jobs) * (own + self._snapshots[0].nbytes) + moments)
 
     def without_rows(self, last: Update) -> Update:
         """No step reads the rows that moved just before a rotation, or at the end of an epoch."""
