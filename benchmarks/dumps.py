@@ -72,10 +72,10 @@ def built_dump(arguments):
     return {"packed": packed, "unpacked": plain}
 
 
-def reading(arguments, dump, threads, env):
+def reading(arguments, dump, threads):
     """The sample is read first, so that imports and loading the kernels are not counted."""
     command = [sys.executable, "-c", READING, arguments.data / SAMPLE, dump, threads]
-    seconds, cpu, tokens = map(float, harness.timed(command, env=env).log.split()[-3:])
+    seconds, cpu, tokens = map(float, harness.timed(command).log.split()[-3:])
     return {"reading, s": seconds, "its CPU s": cpu, "M tokens a second": tokens / seconds / 1e6}
 
 
@@ -89,7 +89,6 @@ def main():
     options = harness.parser(__doc__)
     options.add_argument("--megabytes", type=int, default=240, help="of XML, unpacked")
     options.add_argument("--baseline", type=Path, help="the src folder of another biglove")
-    options.add_argument("--reading-only", action="store_true")
     arguments = options.parse_args()
     dumps, rows = built_dump(arguments), {}
     harness.print_machine()
@@ -98,14 +97,14 @@ def main():
         sources["baseline, "] = arguments.baseline.resolve()
     for version, source in sources.items():
         env = {"PYTHONPATH": str(source)}
-        if not arguments.reading_only:  # This fills the compile cache.
-            whole_command(arguments, arguments.data / SAMPLE, arguments.threads, env)
+        # This fills the compile cache.
+        whole_command(arguments, arguments.data / SAMPLE, arguments.threads, env)
         for kind, dump in dumps.items():
             first = None
             for threads in sorted({1, arguments.threads}):
-                row = reading(arguments, dump, threads, env)
-                if not arguments.reading_only:
-                    row |= whole_command(arguments, dump, threads, env)
+                # Only the command is the same in every version.
+                row = {} if version else reading(arguments, dump, threads)
+                row |= whole_command(arguments, dump, threads, env)
                 first = first or row
                 for part in ("reading", "train"):
                     if seconds := row.get(f"{part}, s"):
