@@ -118,15 +118,48 @@ def test_a_model_folder_is_saved_in_place(cli, files):
     assert len(biglove.load("model")) == 5
 
 
-@posix_only
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
-def test_a_signal_leaves_no_unfinished_file(files, tmp_path, name):
-    script = (
-        "import os, signal, biglove.cli\n"
-        f"signal.signal(signal.{name}, signal.SIG_DFL)\n"
-        f"os.fsync = lambda descriptor: signal.raise_signal(signal.{name})\n"
-        "biglove.cli.main()"
-    )
-    command = [sys.executable, "-c", script, "export", "model", "a.csv", "--overwrite"]
-    assert subprocess.run(command).returncode == 128 + getattr(signal, name)
+SIGNALLED_EXPORT = """
+import os, signal, sys, time, weakref
+import biglove.cli
+
+number, fate = signal.Signals[sys.argv.pop()], sys.argv.pop()
+signal.signal(number, signal.SIG_DFL)
+
+def raised():
+    signal.raise_signal(number)
+
+def replaced():
+    try:
+        raised()
+    except KeyboardInterrupt:
+        # As an extension module does when its import of NumPy fails.
+        sys.excepthook(*sys.exc_info())
+    raise ImportError("numpy failed to import")
+
+def dropped():
+    weakref.finalize(set(), raised)
+    for _ in range(3000):
+        time.sleep(0.01)
+
+def cleaned_slowly():
+    try:
+        raised()
+    finally:
+        for _ in range(60):
+            time.sleep(0.01)
+        print("cleaned", flush=True)
+
+os.fsync = lambda descriptor: globals()[fate]()
+biglove.cli.main()
+"""
+
+
+@pytest.mark.parametrize("fate", ["raised", "replaced", "dropped", "cleaned_slowly"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", pytest.param("SIGHUP", marks=posix_only)])
+def test_a_signal_leaves_no_unfinished_file_or_traceback(files, tmp_path, name, fate):
+    command = [sys.executable, "-c", SIGNALLED_EXPORT, "export", "model", "a.csv", "--overwrite"]
+    ended = subprocess.run([*command, fate, name], capture_output=True, text=True)
+    assert ended.returncode == 128 + getattr(signal, name)
+    assert ended.stderr.strip() == ("biglove: interrupted" if name == "SIGINT" else "")
+    assert ended.stdout.strip() == ("cleaned" if fate == "cleaned_slowly" else "")
     assert saved(tmp_path) == files

@@ -10,6 +10,7 @@ import sys
 from typing import NoReturn
 
 from biglove.cli.printing import printable
+from biglove.cli.signals import unwind_on_signals
 from biglove.errors import BigloveError
 from biglove.reporting import log
 
@@ -20,18 +21,19 @@ def main() -> None:
     # Importing Numba makes so many objects that collecting them is a tenth of a short command.
     gc.set_threshold(200_000)
     _write_utf8()
-    _unwind_on_signals()
+    signals = unwind_on_signals()
     try:
         status = run(sys.argv[1:])
         sys.stderr.flush()
         _leave(status)
-    except _Terminated as stop:
-        _leave(128 + stop.args[0])
-    except KeyboardInterrupt:
-        print("\nbiglove: interrupted", file=sys.stderr, flush=True)
-        _leave(130)
-    except BrokenPipeError:
-        _leave(141)
+    except BaseException as error:
+        if signals:
+            if signals[0] == signal.SIGINT:
+                print("\nbiglove: interrupted", file=sys.stderr, flush=True)
+            _leave(128 + signals[0])
+        if isinstance(error, BrokenPipeError):
+            _leave(141)
+        raise
 
 
 def run(arguments: list[str]) -> int:
@@ -62,24 +64,6 @@ def run(arguments: list[str]) -> int:
     finally:
         log.removeHandler(notes)
     return 0
-
-
-class _Terminated(KeyboardInterrupt):
-    """Holds the number of a signal that asks the program to end."""
-
-
-def _unwind_on_signals() -> None:
-    """Make `kill` or a closed terminal act as Ctrl-C does, which removes unfinished files."""
-
-    def stop(number: int, frame: object) -> NoReturn:
-        # A closing terminal and its shell each send one, and the second would cut the clean-up.
-        signal.signal(number, signal.SIG_IGN)
-        raise _Terminated(number)
-
-    for name in ("SIGTERM", "SIGHUP"):
-        # Windows has no SIGHUP, and `nohup` asks that it be ignored.
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, stop)
 
 
 def _write_utf8() -> None:
